@@ -1,0 +1,199 @@
+"""The results of `explain`, and their views."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, overload
+
+import numpy as np
+import torch
+
+from gnnexplainer.layout import EdgeType, Layout
+
+Task = Literal["node", "link", "graph"]
+Output = Literal["multiclass", "binary", "multilabel", "regression"]
+Path = Literal["sliced", "general", "deletions"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """The class's probability (a regressor's value) with edges really deleted and features as they are."""
+
+    full: float  # on the whole graph
+    kept: float  # on the subgraph alone
+    removed: float  # on the graph without the subgraph
+    ok: bool  # whether the subgraph alone keeps the prediction
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """Why the model gave one target its label.
+
+    The arrays of length m describe the scored edges, in flat numbers (see `Layout`), sorted by
+    edge number. Every other edge scores 0. On a heterogeneous graph the views are dicts by type.
+    """
+
+    layout: Layout
+    task: Task
+    target: Any  # 3, (0, 5) or a graph's number; with types ("paper", 3) or (edge type, (0, 5))
+    anchors: tuple[int, ...]  # the node, the link's two ends, or nothing for a graph
+    label: int  # the class or output column explained
+    predicted: int  # the one that the model predicts on the whole graph
+    output: Output
+    method: str
+    path: Path  # how the model was evaluated
+    edges: np.ndarray  # [m] int64
+    ends: np.ndarray  # [2, m] int32
+    scores: np.ndarray  # [m] float32 in [0, 1]
+    ranks: np.ndarray  # [m] int32, from 0: when an edge joins the growing subgraph; tied edges share one
+    size: int  # the subgraph is the edges with ranks < size
+    curve: np.ndarray  # [k + 1], k >= size: what `check.kept` would be at each size from 0 to k
+    check: Check
+    embedding: np.ndarray  # [h] float32: what the model's last layer saw of the target
+    node_features: Mapping[str, np.ndarray] = field(default_factory=dict)  # [d] scores by type
+    edge_features: Mapping[EdgeType, np.ndarray] = field(default_factory=dict)  # likewise
+    num_features: int = 5
+    spreads: np.ndarray | None = None  # [m] float32: each score's standard deviation over seeds
+    effects: np.ndarray | None = None  # [m] float32: above 0 where an edge speaks for the label
+
+    def edge_mask(self) -> Any:
+        """Scores [E] in [0, 1], in the order of the user's `edge_index`."""
+        return self._per_edge(self.scores)
+
+    def edge_spread(self) -> Any:
+        """Each score's standard deviation [E] over seeds. Needs `explain(..., repeats=n)`."""
+        if self.spreads is None:
+            raise ValueError("This explanation has no spread over seeds: pass repeats=5 to explain.")
+        return self._per_edge(self.spreads)
+
+    def edge_effect(self) -> Any:
+        """[E]: positive where an edge speaks for the label, negative where against. Needs `signed=True`."""
+        if self.effects is None:
+            raise ValueError("This explanation has no signs: pass signed=True to explain.")
+        return self._per_edge(self.effects)
+
+    def node_mask(self) -> Any:
+        """Scores [N] in [0, 1]: that of a node's best edge, and 1 for the target's own nodes."""
+        flat = np.zeros(sum(self.layout.node_counts.values()), dtype=np.float32)
+        for side in self.ends:
+            np.maximum.at(flat, side, self.scores)
+        flat[list(self.anchors)] = 1
+        return self._split(flat, self.layout.node_counts)
+
+    @property
+    def subgraph(self) -> Any:
+        """The kept edges: columns of the user's `edge_index`, both directions of an undirected edge."""
+        kept = torch.from_numpy(self.edges[self.ranks < self.size])
+        counts = self.layout.edge_counts
+        return self.layout.public(
+            {
+                kind: kept[(kept >= start) & (kept < start + counts[kind])] - start
+                for kind, start in self.layout.edge_starts.items()
+            }
+        )
+
+    @property
+    def feature_scores(self) -> Any:
+        """Scores [d] in [0, 1] of the node features, or None if features were not explained."""
+        return self._by_type(self.node_features, torch.tensor)
+
+    @property
+    def top_features(self) -> Any:
+        """The columns of at most `num_features` node features that matter, best first."""
+        return self._by_type(self.node_features, self._top) or []
+
+    @property
+    def edge_feature_scores(self) -> Any:
+        """Scores [d] in [0, 1] of the columns of `edge_attr`, or None."""
+        return self._by_type(self.edge_features, torch.tensor)
+
+    @property
+    def top_edge_features(self) -> Any:
+        """The columns of at most `num_features` edge features that matter, best first."""
+        return self._by_type(self.edge_features, self._top) or []
+
+    def named_features(self) -> list[tuple[str, float]]:
+        """The top node features of all types, best first, each as its name and score."""
+        prefix = "{}: " if self.layout.hetero else ""
+        named = [
+            (prefix.format(kind) + self.layout.feature_name(kind, column), float(scores[column]))
+            for kind, scores in self.node_features.items()
+            for column in self._top(scores)
+        ]
+        return sorted(named, key=lambda pair: -pair[1])[: self.num_features]
+
+    def pairs(self, size: int | None = None) -> np.ndarray:
+        """The ends [size, 2] of the subgraph's edges in flat numbers, by rank, an undirected edge once."""
+        ranks, first = np.unique(self.ranks, return_index=True)
+        return self.ends[:, first[ranks < (self.size if size is None else size)]].T
+
+    def relations(self) -> dict[EdgeType, float]:
+        """Each relation's share of the subgraph's score, the largest first."""
+        kept = self.ranks < self.size
+        totals = dict.fromkeys(self.layout.edge_counts, 0.0)
+        for edge, score in zip(self.edges[kept], self.scores[kept].tolist(), strict=True):
+            totals[self.layout.edge(edge)[0]] += score
+        whole = sum(totals.values()) or 1.0
+        return {kind: totals[kind] / whole for kind in sorted(totals, key=lambda kind: -totals[kind])}
+
+    @property
+    def title(self) -> str:
+        """The target in words, such as "node 3"."""
+        if self.task == "graph":
+            return f"graph {self.layout.name or self.target}"
+        return f"{self.task} " + " - ".join(self.layout.node_name(node) for node in self.anchors)
+
+    def __repr__(self) -> str:
+        check, name = self.check, self.layout.node_name
+        if self.output == "regression":
+            claim = f"output {self.layout.class_name(self.label)} is {check.full:.4g}"
+            kept, removed = f"{check.kept:.4g}", f"{check.removed:.4g}"
+        else:
+            claim = f"class {self.layout.class_name(self.label)} has probability {check.full:.2f}"
+            kept, removed = f"{check.kept:.2f}", f"{check.removed:.2f}"
+        shown = [f"{name(u)} - {name(v)}" for u, v in self.pairs()[:12]] + ["..."] * (self.size > 12)
+        lines = [f"{self.title[0].upper()}{self.title[1:]}: {claim}."]
+        lines.append(f"  Edges ({self.size}): {', '.join(shown) or 'none'}")
+        if features := self.named_features():
+            lines.append(f"  Features: {', '.join(feature for feature, _ in features)}")
+        verdict = "holds" if check.ok else "does NOT hold"
+        lines.append(f"  The explanation {verdict}: these edges alone give {kept}; without them, {removed}.")
+        return "\n".join(lines)
+
+    def _top(self, scores: np.ndarray) -> list[int]:
+        best = np.argsort(-scores, kind="stable")[: self.num_features]
+        return best[scores[best] > 0].tolist()
+
+    def _by_type(self, scores: Mapping[Any, np.ndarray], view: Any) -> Any:
+        return self.layout.public({kind: view(row) for kind, row in scores.items()}) if scores else None
+
+    def _per_edge(self, values: np.ndarray) -> Any:
+        flat = np.zeros(sum(self.layout.edge_counts.values()), dtype=np.float32)
+        flat[self.edges] = values
+        return self._split(flat, self.layout.edge_counts)
+
+    def _split(self, flat: np.ndarray, counts: Mapping[Any, int]) -> Any:
+        parts = torch.from_numpy(flat).split(list(counts.values()))
+        return self.layout.public(dict(zip(counts, parts, strict=True)))
+
+
+class Explanations(Sequence[Explanation]):
+    """One explanation for each target, in the order asked."""
+
+    def __init__(self, items: Iterable[Explanation]) -> None:
+        self._items = tuple(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    @overload
+    def __getitem__(self, index: int) -> Explanation: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Explanations": ...
+    def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
+        return Explanations(self._items[index]) if isinstance(index, slice) else self._items[index]
+
+    def __repr__(self) -> str:
+        held = sum(e.check.ok for e in self)
+        lines = [f"{len(self)} explained; the subgraph alone keeps the prediction for {held}."]
+        lines += [repr(e) for e in self._items[:3]] + [f"... and {len(self) - 3} more"] * (len(self) > 3)
+        return "\n".join(lines)
