@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -191,6 +192,12 @@ class Explanations(Sequence[Explanation]):
     def __getitem__(self, index: slice) -> "Explanations": ...
     def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
         return Explanations(self._items[index]) if isinstance(index, slice) else self._items[index]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, atomically, that `gnnexplainer.load` reads without the model or the graph."""
+        from gnnexplainer.storage import save
+
+        save(self, path)
 
     def __repr__(self) -> str:
         held = sum(e.check.ok for e in self)
