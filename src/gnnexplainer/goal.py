@@ -1,6 +1,7 @@
 """What is being explained: one class or column of each target's output."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -29,6 +30,7 @@ class Goal:
 
     def margin(self, outputs: Tensor) -> Tensor:
         """The log-odds of the label, which do not saturate; a regressor's value."""
+        outputs = outputs.to(torch.promote_types(outputs.dtype, torch.float32))
         if self.output == "binary":
             return outputs[:, 0] * (2 * self.label - 1)
         column = self.label[:, None]
@@ -49,6 +51,17 @@ class Goal:
             return -(((margin - self.margin(self.full)) / self.scale) ** 2)
         return logsigmoid(margin * self.side)
 
+    def evidence(self, outputs: Tensor) -> Tensor:
+        """The margin, turned so that more of it speaks for what is being explained."""
+        margin = self.margin(outputs)
+        return margin if self.output in ("multiclass", "binary") else margin * self.side
+
+    def support(self, outputs: Tensor) -> Tensor:
+        """Rises with `log_likelihood`, but never saturates."""
+        if self.output == "regression":
+            return -(self.margin(outputs) - self.margin(self.full)).abs()
+        return self.evidence(outputs)
+
     def holds(self, outputs: Tensor) -> Tensor:
         """Whether the outputs still make the prediction that is being explained."""
         if self.output == "multiclass":
@@ -58,13 +71,15 @@ class Goal:
             return (margin - full).abs() <= REGRESSION_TOLERANCE * self.scale
         return (outputs[:, 0] > 0) == self.label if self.output == "binary" else (margin > 0) == (full > 0)
 
-    @property
+    @cached_property
     def side(self) -> Tensor:
-        """-1 where a multi-label column is explained for being off, else 1."""
+        """-1 where a multi-label column is off or edges lower a regressor's value, else 1."""
         full = self.margin(self.full)
+        if self.output == "regression":
+            return torch.where(full >= self.margin(self.empty), 1, -1).to(full)
         return torch.where(full > 0, 1, -1).to(full) if self.output == "multilabel" else torch.ones_like(full)
 
-    @property
+    @cached_property
     def scale(self) -> Tensor:
         """How far all edges together move the margin: a unit for it, always above 0."""
         full = self.margin(self.full)

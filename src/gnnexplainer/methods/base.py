@@ -1,10 +1,13 @@
 """What a method is given, and what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from gnnexplainer.goal import Goal
+from gnnexplainer.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,18 @@ class Solution:
     features: Mapping[Any, np.ndarray] = field(default_factory=dict)  # [T, d] for each block's kind
     spreads: np.ndarray | None = None  # [S]
     effects: np.ndarray | None = None  # [S]
+
+
+# Scores [S] in [0, 1] for a problem's slots.
+EdgeScorer = Callable[[Problem, Goal, Options], np.ndarray]
+# Scores [T, d] in [0, 1] by kind of feature, for a problem that holds only the chosen subgraphs.
+FeatureScorer = Callable[[Problem, Goal, Options], dict[Any, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Method:
+    """One way to score edges and features. All methods share the step from scores to a subgraph."""
+
+    edges: EdgeScorer
+    features: FeatureScorer | None = None
+    searches: bool = False  # whether to look for another subgraph where the best-scored one fails

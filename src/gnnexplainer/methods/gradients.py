@@ -1,0 +1,19 @@
+"""Gradients of the targets' outputs with respect to their edge masks."""
+
+import torch
+from torch import Tensor
+
+from gnnexplainer.problem import Problem
+
+
+def working_dtype(problem: Problem) -> torch.dtype:
+    """The model's precision, and at least single."""
+    return torch.promote_types(problem.full.dtype, torch.float32)
+
+
+def gradient(value: Tensor, inputs: list[Tensor]) -> list[Tensor]:
+    """The gradients of `value`'s sum, with 0 where it is not finite or an input has no influence."""
+    if not value.requires_grad:
+        return [torch.zeros_like(one) for one in inputs]
+    found = torch.autograd.grad(value.sum(), inputs, materialize_grads=True)
+    return [one.nan_to_num(0.0, 0.0, 0.0) for one in found]
