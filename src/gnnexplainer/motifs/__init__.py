@@ -1,0 +1,5 @@
+"""Prototypes: what the explanations of a whole class have in common."""
+
+from gnnexplainer.motifs.prototype import Edge, Node, Prototype, Prototypes
+
+__all__ = ["Edge", "Node", "Prototype", "Prototypes"]
