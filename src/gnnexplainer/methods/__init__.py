@@ -7,6 +7,7 @@ import numpy as np
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods import attention, default, distance, features, grad, paper, random
 from gnnexplainer.methods.base import Method, Options, Solution
+from gnnexplainer.methods.effects import effects
 from gnnexplainer.methods.subgraph import choose
 from gnnexplainer.problem import Problem
 
@@ -36,5 +37,5 @@ def solve(problem: Problem, goal: Goal, options: Options) -> Solution:
     if options.repeats > 1:
         solution = replace(solution, spreads=runs.std(0, ddof=1))
     if options.signed:
-        solution = replace(solution, effects=solution.scores)
+        solution = replace(solution, effects=effects(problem, goal, solution.ranks))
     return solution

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-import torch
 
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
-from gnnexplainer.methods.features import FeatureView
-from gnnexplainer.methods.gradients import gradient, working_dtype
+from gnnexplainer.methods.features import feature_scores
+from gnnexplainer.methods.gradients import edge_gradient, full_mask, gradient
+from gnnexplainer.methods.marginal import FeatureView
 from gnnexplainer.methods.segments import relative
 from gnnexplainer.problem import Problem
 
@@ -17,18 +17,14 @@ from gnnexplainer.problem import Problem
 
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     """The absolute gradient for each edge's weight."""
-    mask = problem.full.new_ones(len(problem.slots), dtype=working_dtype(problem), requires_grad=True)
-    (slope,) = gradient(goal.margin(problem.soft(mask.to(problem.full.dtype))), [mask])
+    slope = edge_gradient(problem, goal.margin, full_mask(problem))
     return relative(slope.abs().cpu().numpy(), problem.slots)
 
 
 def score_features(problem: Problem, goal: Goal, options: Options) -> dict[Any, np.ndarray]:
     """The absolute gradient for each feature, summed over the subgraph's nodes or edges."""
-    view = FeatureView(problem, goal, options.seed)
-    found = {}
-    if view.smooth:
-        values = [block.values.detach().requires_grad_() for block in view.smooth]
-        slopes = gradient(goal.margin(view.run(view.smooth, values)), values)
-        for block, slope in zip(view.smooth, slopes, strict=True):
-            found[block.kind] = view.rows[block.kind].sum(slope.abs().to(torch.float32))
-    return view.finish(found)
+    view = FeatureView(problem, options.seed)
+    values = [matrix.values.detach().requires_grad_() for matrix in view.smooth]
+    slopes = gradient(goal.margin(view.run(view.smooth, values)), values) if values else []
+    gains = [matrix.rows.sum(slope.abs().float()) for matrix, slope in zip(view.smooth, slopes, strict=True)]
+    return feature_scores(view, goal, gains)

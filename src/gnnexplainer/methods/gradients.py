@@ -1,5 +1,7 @@
 """Gradients of the targets' outputs with respect to their edge masks."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
@@ -17,3 +19,14 @@ def gradient(value: Tensor, inputs: list[Tensor]) -> list[Tensor]:
         return [torch.zeros_like(one) for one in inputs]
     found = torch.autograd.grad(value.sum(), inputs, materialize_grads=True)
     return [one.nan_to_num(0.0, 0.0, 0.0) for one in found]
+
+
+def full_mask(problem: Problem) -> Tensor:
+    """The mask [S] of the whole graph."""
+    return problem.full.new_ones(len(problem.slots), dtype=working_dtype(problem))
+
+
+def edge_gradient(problem: Problem, read: Callable[[Tensor], Tensor], mask: Tensor) -> Tensor:
+    """[S]: the gradient at `mask` of what `read` makes of each target's outputs."""
+    mask = mask.detach().requires_grad_()
+    return gradient(read(problem.soft(mask.to(problem.full.dtype))), [mask])[0]

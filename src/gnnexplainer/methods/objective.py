@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from gnnexplainer.goal import Goal
 from gnnexplainer.problem import Problem
 
 
@@ -30,3 +31,8 @@ def disagreement(problem: Problem) -> Tensor:
         return torch.zeros(len(problem.slots), dtype=torch.bool)
     source, destination = classes.reshape(2, -1)
     return torch.from_numpy((source != destination) & (source >= 0) & (destination >= 0))
+
+
+def importance(gain: Tensor, goal: Goal) -> Tensor:
+    """What speaks against a class counts for less than what speaks for it. A regressor has no sides."""
+    return torch.maximum(gain, gain * (-1.0 if goal.output == "regression" else -0.2))

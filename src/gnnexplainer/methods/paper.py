@@ -11,8 +11,9 @@ from torch import Tensor
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
 from gnnexplainer.methods.draws import slot_keys, uniform
-from gnnexplainer.methods.features import FeatureView
+from gnnexplainer.methods.features import feature_scores
 from gnnexplainer.methods.gradients import gradient, working_dtype
+from gnnexplainer.methods.marginal import FeatureView
 from gnnexplainer.methods.objective import Penalties, disagreement
 from gnnexplainer.methods.segments import local_nodes
 from gnnexplainer.problem import Problem
@@ -42,24 +43,21 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
 
 def score_features(problem: Problem, goal: Goal, options: Options) -> dict[Any, np.ndarray]:
     """The mask F after Adam, for the features X * F and a penalty on F's mean."""
-    view = FeatureView(problem, goal, options.seed)
-    logits = [
-        problem.full.new_zeros(problem.slots.count, block.values.shape[1], dtype=working_dtype(problem))
-        for block in view.smooth
-    ]
+    view = FeatureView(problem, options.seed)
+    dtype = working_dtype(problem)
+    logits = [problem.full.new_zeros(view.count, matrix.width, dtype=dtype) for matrix in view.smooth]
 
     def loss() -> Tensor:
         masks = [one.sigmoid() for one in logits]
         values = [
-            block.values * view.rows[block.kind].spread(mask).to(block.values.dtype)
-            for block, mask in zip(view.smooth, masks, strict=True)
+            matrix.values * matrix.rows.spread(mask).to(matrix.values.dtype)
+            for matrix, mask in zip(view.smooth, masks, strict=True)
         ]
         return (torch.cat(masks, 1).mean(1) - goal.log_likelihood(view.run(view.smooth, values))).sum()
 
     if logits:
         _minimise(loss, logits, options.steps or STEPS)
-    masks = {block.kind: one.detach().sigmoid() for block, one in zip(view.smooth, logits, strict=True)}
-    return view.finish(masks)
+    return feature_scores(view, goal, [one.detach().sigmoid() for one in logits])
 
 
 def _minimise(loss: Callable[[], Tensor], logits: list[Tensor], steps: int) -> None:
