@@ -1,5 +1,6 @@
 """Model classes. All return logits, and all pass messages with PyG's layers, so PyG can explain them too."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
@@ -90,7 +91,8 @@ class HeteroSAGE(nn.Module):
         self.kind = kind
         self.embed = nn.ModuleDict({name: nn.Linear(count, width) for name, count in features.items()})
         self.first = HeteroConv({relation: SAGEConv(width, width) for relation in relations})
-        self.second = HeteroConv({r: SAGEConv(width, classes) for r in relations if r[2] == kind})
+        with warnings.catch_warnings(action="ignore"):  # that the last layer updates one type alone
+            self.second = HeteroConv({r: SAGEConv(width, classes) for r in relations if r[2] == kind})
 
     def forward(self, x_dict: dict[str, Tensor], edge_index_dict: dict[EdgeType, Tensor]) -> Tensor:
         hidden = self.first({name: self.embed[name](x) for name, x in x_dict.items()}, edge_index_dict)

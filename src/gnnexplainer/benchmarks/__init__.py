@@ -1,0 +1,1 @@
+"""The measurements behind `gnnexplainer benchmark`: quality, speed and scale, next to PyG's explainer."""
