@@ -3,12 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import torch
 
 from gnnexplainer.layout import EdgeType, Layout
+
+# Pictures, exports and files import this module, and load only when a method below asks for them.
+if TYPE_CHECKING:
+    import pathlib
+
+    import networkx as nx
+    import pandas as pd
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from gnnexplainer.motifs import Prototype
 
 Task = Literal["node", "link", "graph"]
 Output = Literal["multiclass", "binary", "multilabel", "regression"]
@@ -47,7 +58,7 @@ class Explanation:
     scores: np.ndarray  # [m] float32 in [0, 1]
     ranks: np.ndarray  # [m] int32, from 0: when an edge joins the growing subgraph; tied edges share one
     size: int  # the subgraph is the edges with ranks < size
-    curve: np.ndarray  # [k + 1], k >= size: what `check.kept` would be at each size from 0 to k
+    curve: np.ndarray  # [k + 1], k >= size: `check.kept` at each size from 0 to k; NaN where unmeasured
     check: Check
     embedding: np.ndarray  # [h] float32: what the model's last layer saw of the target
     node_features: Mapping[str, np.ndarray] = field(default_factory=dict)  # [d] scores by type
@@ -114,13 +125,42 @@ class Explanation:
 
     def named_features(self) -> list[tuple[str, float]]:
         """The top node features of all types, best first, each as its name and score."""
-        prefix = "{}: " if self.layout.hetero else ""
-        named = [
-            (prefix.format(kind) + self.layout.feature_name(kind, column), float(scores[column]))
-            for kind, scores in self.node_features.items()
-            for column in self._top(scores)
-        ]
-        return sorted(named, key=lambda pair: -pair[1])[: self.num_features]
+        return self._named(self.node_features)
+
+    def named_edge_features(self) -> list[tuple[str, float]]:
+        """The top edge features of all relations, best first, each as its name and score."""
+        return self._named(self.edge_features)
+
+    def feature_label(self, kind: str | EdgeType, column: int) -> str:
+        """A node or edge feature's name, after its type or relation if the graph has types."""
+        if isinstance(kind, str):
+            owner, name = kind, self.layout.feature_name(kind, column)
+        else:
+            names = self.layout.edge_feature_names
+            owner, name = kind[1], str(names[kind][column]) if kind in names else f"edge feature {column}"
+        return f"{owner}: {name}" if self.layout.hetero else name
+
+    def units(self, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One scored edge for each rank `among` [m] (boolean), by rank, and whether it is directed.
+
+        An edge is undirected if it is tied to its reverse. Within one node type, a relation tied to
+        another one ("cites" to "rev_cites") still says which end is which, and counts as directed.
+        """
+        inside = np.flatnonzero(among)
+        _, first, unit = np.unique(self.ranks[inside], return_index=True, return_inverse=True)
+        source, destination = self.ends[:, inside]
+        reverse = source == destination[first][unit]
+        if self.layout.hetero:
+            kinds = list(self.layout.edge_starts)
+            relation = (
+                np.searchsorted(list(self.layout.edge_starts.values()), self.edges[inside], "right") - 1
+            )
+            reverse &= np.array([k[0] != k[2] for k in kinds], bool)[relation] | (
+                relation == relation[first][unit]
+            )
+        directed = np.ones(len(first), dtype=bool)
+        directed[unit[reverse]] = False
+        return inside[first], directed
 
     def pairs(self, size: int | None = None) -> np.ndarray:
         """The ends [size, 2] of the subgraph's edges in flat numbers, by rank, an undirected edge once."""
@@ -137,11 +177,47 @@ class Explanation:
         return {kind: totals[kind] / whole for kind in sorted(totals, key=lambda kind: -totals[kind])}
 
     @property
+    def name(self) -> str:
+        """The user's name for the target, else its number."""
+        if self.task == "graph":
+            return str(self.layout.name or self.target)
+        return " - ".join(self.layout.node_name(node) for node in self.anchors)
+
+    @property
     def title(self) -> str:
         """The target in words, such as "node 3"."""
-        if self.task == "graph":
-            return f"graph {self.layout.name or self.target}"
-        return f"{self.task} " + " - ".join(self.layout.node_name(node) for node in self.anchors)
+        return f"{self.task} {self.name}"
+
+    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Figure":
+        """Draw the subgraph in its surroundings. The options are those of `plots.explanation`."""
+        from gnnexplainer import plots
+
+        return plots.explanation(self, ax, **options)
+
+    def to_networkx(self, size: int | None = None) -> "nx.Graph":
+        """The subgraph, or the best `size` edges: a Graph if all are undirected, else a DiGraph.
+
+        Parallel edges make it a multigraph. Nodes are the user's numbers, or (type, number), and carry
+        `name` and `target`; edges carry `score` and `rank`. Types add `type` and `relation`.
+        """
+        from gnnexplainer import exports
+
+        return exports.to_networkx(self, size)
+
+    def to_pyg(self, data: Any = None) -> Any:
+        """A PyG `Explanation` or `HeteroExplanation` on the CPU, for PyG's thresholds and plots.
+
+        `node_mask` is [N, d], each node's score times each feature's, or [N, 1] without features.
+        A saved explanation lacks the whole graph: pass it as `data` to fill in `x` and `edge_index`.
+        """
+        from gnnexplainer import exports
+
+        return exports.to_pyg(self, data)
+
+    def _repr_html_(self) -> str:
+        from gnnexplainer.plots import notebook
+
+        return notebook.explanation(self)
 
     def __repr__(self) -> str:
         check, name = self.check, self.layout.node_name
@@ -161,8 +237,16 @@ class Explanation:
         return "\n".join(lines)
 
     def _top(self, scores: np.ndarray) -> list[int]:
-        best = np.argsort(-scores, kind="stable")[: self.num_features]
-        return best[scores[best] > 0].tolist()
+        (matter,) = (scores > 0).nonzero()
+        return matter[(-scores[matter]).argsort(kind="stable")[: self.num_features]].tolist()
+
+    def _named(self, by_type: Mapping[Any, np.ndarray]) -> list[tuple[str, float]]:
+        named = [
+            (self.feature_label(kind, column), float(scores[column]))
+            for kind, scores in by_type.items()
+            for column in self._top(scores)
+        ]
+        return sorted(named, key=lambda pair: -pair[1])[: self.num_features]
 
     def _by_type(self, scores: Mapping[Any, np.ndarray], view: Any) -> Any:
         return self.layout.public({kind: view(row) for kind, row in scores.items()}) if scores else None
@@ -198,6 +282,32 @@ class Explanations(Sequence[Explanation]):
         from gnnexplainer.storage import save
 
         save(self, path)
+
+    def report(self, path: str | PathLike[str], prototypes: "Sequence[Prototype] | None" = None) -> None:
+        """Write one interactive HTML page that works offline.
+
+        It shows `prototypes`: by default those of these explanations, and none for an empty list.
+        """
+        from gnnexplainer.report import write_report
+
+        write_report(self, path, prototypes)
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """A row for each target: its name, label, size, check and top features."""
+        from gnnexplainer import exports
+
+        return exports.to_dataframe(self)
+
+    def write_tables(self, folder: str | PathLike[str]) -> "list[pathlib.Path]":
+        """Write targets.csv, edges.csv and features.csv, safe for spreadsheets, and return their paths."""
+        from gnnexplainer import exports
+
+        return exports.write_tables(self, folder)
+
+    def _repr_html_(self) -> str:
+        from gnnexplainer.plots import notebook
+
+        return notebook.explanations(self)
 
     def __repr__(self) -> str:
         held = sum(e.check.ok for e in self)

@@ -1,0 +1,132 @@
+// A scene (see drawing/scene.py) as a Cytoscape graph. Labels are painted on a canvas, so they stay text.
+
+const INK = "#1c2330";
+const SHORT_NAME = 4; // characters that fit inside a node
+const MOST_ZOOM = 1.1; // when fitting, so that a small graph is not blown up
+
+function shorten(text, length = 22) {
+  const letters = [...text.replace(/\s+/g, " ")];
+  return letters.length <= length ? letters.join("") : letters.slice(0, length - 1).join("") + "…";
+}
+
+function mix(from, to, share) {
+  const part = (colour, i) => parseInt(colour.slice(1 + 2 * i, 3 + 2 * i), 16);
+  return `rgb(${[0, 1, 2].map((i) => Math.round(part(from, i) * (1 - share) + part(to, i) * share))})`;
+}
+
+function scoreColour(look, score) {
+  const [low, middle, high] = look.scores;
+  return score < 0.5 ? mix(low, middle, 2 * score) : mix(middle, high, 2 * score - 1);
+}
+
+function kindLook(look, kind) {
+  const rim = look.colours[kind % look.colours.length];
+  return { rim, fill: mix("#ffffff", rim, 0.32), shape: look.shapes[kind % look.shapes.length] };
+}
+
+const HALO = { "text-outline-color": "white", "text-outline-width": 3 };
+const GRAPH_STYLE = Object.entries({
+  node: {
+    width: 20, height: 20, shape: "data(shape)", opacity: 0.5, color: INK, "font-size": 17,
+    "background-color": "data(fill)", "border-color": "data(rim)", "border-width": 1.5,
+    "text-valign": "center", "text-wrap": "wrap", "overlay-opacity": 0,
+  },
+  "node.letters": { width: 38, height: 38, "font-size": 24, label: "data(label)" },
+  "node.kept": { width: 46, height: 46, opacity: 1, "border-width": 2, label: "data(label)" },
+  "node.kept.beside": { width: 30, height: 30, "text-valign": "bottom", "text-margin-y": 4, ...HALO },
+  "node.target": { "border-color": INK, "border-width": 5, "font-weight": "bold" },
+  edge: {
+    width: 2, opacity: 0.75, "curve-style": "bezier", "overlay-opacity": 0, "font-size": 13, color: INK,
+    "line-color": "data(colour)", "target-arrow-color": "data(colour)", "text-rotation": "autorotate", ...HALO,
+  },
+  "edge.kept": { width: 7, opacity: 1, "z-index": 1, label: "data(relation)" },
+  "edge.directed": { "target-arrow-shape": "triangle" },
+  "edge.kept.against": { "line-style": "dashed", "line-dash-pattern": [11, 7] },
+  "edge.link": {
+    width: 3, "line-style": "dotted", "curve-style": "unbundled-bezier", "control-point-distances": 45, opacity: 1,
+  },
+  // In a molecule the bonds are black, and the explanation is a highlight beneath them.
+  "node.atom": { opacity: 1, "background-opacity": 0, "border-width": 0, width: 4, height: 4, "font-size": 36, label: "data(label)" },
+  "node.atom.letters": { width: 56, height: 56 },
+  "node.atom.target": { width: 60, height: 60, "border-width": 4 },
+  "edge.bond": { width: 3.5, opacity: 1, "line-color": INK, "curve-style": "straight", "z-index": 2 },
+  "edge.bond.double": { width: 8, "line-color": "white", "line-outline-width": 7, "line-outline-color": INK },
+  "edge.bond.double.triple": { width: 16 },
+  "edge.highlight": { display: "none", "curve-style": "haystack", "haystack-radius": 0, "z-index": 0 },
+  "edge.highlight.kept": { display: "element", width: 30, "line-cap": "round", opacity: 0.85 },
+}).map(([selector, style]) => ({ selector, style }));
+
+// By bond order. A double bond is one white line with a black outline.
+const BOND_LINES = { 1: [{}], 2: [{ double: true }], 3: [{ double: true, triple: true }, {}] };
+
+function nodeElements(look, scene) {
+  const beside = !scene.atoms && scene.names.some((name) => name.length > SHORT_NAME);
+  const letters = scene.names.every((name) => /^\D{1,2}$/.test(name));
+  return scene.names.map((name, i) => {
+    const [x, y] = scene.positions[i];
+    const kind = scene.kinds?.[i] ?? 0;
+    const hidden = scene.hidden?.[i] ? `+${scene.hidden[i].toLocaleString("en")} edges` : "";
+    const label = scene.atoms?.[i] ?? [shorten(name), hidden].filter(Boolean).join("\n");
+    const about = [name, scene.kindNames?.[kind], hidden && `${hidden} not drawn`].filter(Boolean).join(" · ");
+    const classes = {
+      target: scene.anchors.includes(i),
+      beside: beside || hidden,
+      atom: scene.atoms,
+      letters: scene.atoms ? label : letters,
+    };
+    return { data: { id: `${i}`, label, about, ...kindLook(look, kind) }, position: { x, y: -y }, classes };
+  });
+}
+
+function edgeElements(look, scene) {
+  const edges = scene.ends.flatMap(([u, v], i) => {
+    const [score, relation, directed] = [scene.scores[i], scene.relations?.[i] ?? "", scene.directed?.[i]];
+    const about = `${scene.names[u]} ${directed ? "→" : "–"} ${scene.names[v]} ${relation} · ${score.toFixed(2)}`;
+    const data = { source: `${u}`, target: `${v}`, colour: scoreColour(look, score), about };
+    const ranked = { ...data, rank: scene.ranks[i], relation: shorten(relation, 16) };
+    const classes = { directed: directed && !scene.atoms, against: scene.against?.[i], highlight: scene.atoms };
+    const lines = BOND_LINES[scene.bonds?.[i]] ?? [];
+    return [{ data: ranked, classes }, ...lines.map((line) => ({ data: { ...data }, classes: { bond: true, ...line } }))];
+  });
+  if (scene.anchors.length === 2) {
+    const [source, target] = scene.anchors.map(String);
+    edges.push({ data: { source, target, colour: INK, about: "The explained link" }, classes: { link: true } });
+  }
+  return edges;
+}
+
+class Graph {
+  constructor(container, look, options = {}) {
+    this.look = look;
+    const fixed = { style: GRAPH_STYLE, layout: { name: "preset" }, autounselectify: true, minZoom: 0.05, maxZoom: 4 };
+    this.cy = cytoscape({ container, boxSelectionEnabled: false, ...fixed, ...options });
+  }
+
+  show(scene, size) {
+    const elements = [...nodeElements(this.look, scene), ...edgeElements(this.look, scene)];
+    const listed = (classes) => Object.keys(classes).filter((name) => classes[name]);
+    this.cy.elements().remove();
+    this.cy.add(elements.map((element) => ({ ...element, classes: listed(element.classes) })));
+    this.keep(size);
+    this.fit();
+  }
+
+  // Mark the edges of the first `size` ranks, and their nodes.
+  keep(size) {
+    const kept = this.cy.edges().filter((edge) => edge.data("rank") < size);
+    this.cy.batch(() => {
+      this.cy.elements().removeClass("kept");
+      kept.union(kept.connectedNodes()).union(".target").addClass("kept");
+    });
+  }
+
+  fit() {
+    this.cy.resize().fit(undefined, 12);
+    this.cy.zoom(Math.min(this.cy.zoom(), MOST_ZOOM)).center();
+  }
+
+  zoom(factor) {
+    const renderedPosition = { x: this.cy.width() / 2, y: this.cy.height() / 2 };
+    this.cy.zoom({ level: this.cy.zoom() * factor, renderedPosition });
+  }
+}
