@@ -8,17 +8,18 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from gnnexplainer import __version__
+from gnnexplainer.cli import benchmark, demo, explain, train
+from gnnexplainer.cli.console import say
 
-COMMANDS: tuple[ModuleType, ...] = ()
+COMMANDS = (demo, train, explain, benchmark)
 
 EXAMPLES = """\
 examples:
   gnnexplainer demo --out demo
   gnnexplainer train --edges edges.csv --nodes nodes.csv --label fraud --out fraud.model
-  gnnexplainer explain --model fraud.model --edges edges.csv --nodes nodes.csv --target A-17 --out why
+  gnnexplainer explain --model fraud.model --edges edges.csv --nodes nodes.csv --target A1 --out why
 
 `gnnexplainer COMMAND --help` gives a command's options and more examples.
 """
@@ -47,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         code = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        print("gnnexplainer: interrupted", file=sys.stderr)
+        say("gnnexplainer: interrupted")
         return 130
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python flushes stdout once more on exit.
@@ -56,7 +57,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, MemoryError, ImportError) as error:
         if args.traceback:
             raise
-        print(f"gnnexplainer: error: {_describe(error)}", file=sys.stderr)
+        say(f"gnnexplainer: error: {_describe(error)}")
         return 1
     return code or 0
 

@@ -1,0 +1,131 @@
+"""What `gnnexplainer explain` does: load, choose the targets, explain, print and write."""
+
+import argparse
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gnnexplainer.cli.console import count, say, show
+from gnnexplainer.cli.data import check_device, input_paths
+from gnnexplainer.cli.destinations import REPORT, SAVED, check_results_folder
+from gnnexplainer.cli.own_model import MODULE
+from gnnexplainer.cli.subject import Subject, load_subject
+from gnnexplainer.cli.targets import as_option, class_number, named_targets, narrow
+from gnnexplainer.explainer import Explainer
+from gnnexplainer.explanation import Explanation, Explanations
+from gnnexplainer.tables.table import listing
+
+MOST_SHOWN = 10  # explanations in the terminal, when all of them go to a folder
+
+
+def explain_files(args: argparse.Namespace) -> None:
+    """Run the command."""
+    if args.out:
+        check_results_folder(args.out, [*input_paths(args), Path(args.model), *filter(None, [args.weights])])
+    check_device(args.device)
+    subject = load_subject(args)
+    found = _explain(args, subject)
+    if args.out:
+        found.save(args.out / SAVED)
+        found.write_tables(args.out)
+        found.report(args.out / REPORT)
+    if args.json:
+        print("[" + ",".join(f"\n{json.dumps(as_json(e))}" for e in found) + "\n]")
+    else:
+        shown = found[:MOST_SHOWN] if args.out else found
+        lines = [repr(e) for e in shown] + [f"... and {len(found) - len(shown):,} more"] * (
+            len(found) > len(shown)
+        )
+        held = sum(e.check.ok for e in found)
+        show(
+            "\n".join(
+                [*lines, f"{len(found):,} explained; the edges alone keep the prediction for {held:,}."]
+            )
+        )
+    if args.out:
+        say(f"Wrote the tables, {SAVED} and the report: open {args.out / REPORT}")
+
+
+def as_json(e: Explanation) -> dict[str, Any]:
+    """One explanation in the user's own ids and names."""
+    name = e.layout.node_name
+    chosen, _ = e.units(e.ranks < e.size)
+    ends = [name(node) for node in e.anchors]
+    per_edge = {"scores": e.scores, "spreads": e.spreads, "effects": e.effects}
+    return {
+        "target": e.layout.name if e.task == "graph" else ends if e.task == "link" else ends[0],
+        "label": e.layout.class_name(e.label),
+        "predicted": e.layout.class_name(e.predicted),
+        "subgraph": [[name(u), name(v)] for u, v in e.ends[:, chosen].T.tolist()],
+        **{
+            key: np.round(v[chosen].astype(float), 6).tolist() for key, v in per_edge.items() if v is not None
+        },
+        "top_features": [feature for feature, _ in e.named_features()],
+        "top_edge_features": [feature for feature, _ in e.named_edge_features()],
+        "check": asdict(e.check),
+    }
+
+
+def _explain(args: argparse.Namespace, subject: Subject) -> Explanations:
+    encoding = subject.encoding
+    targets = named_targets(args, subject)
+    options: dict[str, Any] = {
+        name: getattr(args, name)
+        for name in ("size", "num_features", "method", "steps", "seed", "repeats", "signed")
+    }
+    options["features"] = not args.no_features and bool(encoding.nodes or encoding.edges)
+    options["label"] = None if args.for_class is None else class_number(subject, args.for_class)
+    if args.resume:
+        options["checkpoint"] = args.resume
+    with _blaming_own_model(subject), _cluster(args.scheduler) as cluster:
+        model = subject.model.to(args.device)
+        explainer = Explainer(model, subject.data, undirected=not encoding.directed, output=subject.output)
+        targets = narrow(args, subject, explainer, targets)
+        if not len(targets):
+            say(f"No {encoding.task} fits the choice, so there is nothing to explain.")
+            return Explanations([])
+        say(f"Explaining {count(len(targets), encoding.task)}.")
+        return explainer.explain(**as_option(subject, targets), **options, **cluster)
+
+
+@contextmanager
+def _blaming_own_model(subject: Subject) -> Iterator[None]:
+    """A user's model that fails has most likely been given other columns than it was trained on."""
+    try:
+        yield
+    except (RuntimeError, IndexError, AttributeError, AssertionError) as error:
+        if not subject.own:
+            raise
+        names = (subject.data[0] if isinstance(subject.data, list) else subject.data).feature_names
+        raise ValueError(
+            f"The model failed: {type(error).__name__}: {error}\n"
+            f"It was given {count(len(names), 'node feature')}: {listing(names)}. "
+            "If it takes others, see --label, --ignore and --categorical."
+        ) from error
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
+    """The option that spreads the work over a Dask cluster, if there is one."""
+    if address is None:
+        yield {}
+        return
+    try:
+        import cloudpickle
+        from distributed import Client
+    except ImportError:
+        raise ImportError("--scheduler needs Dask: pip install 'gnnexplainer[cluster]'") from None
+    if MODULE in sys.modules:  # The workers cannot import the user's file.
+        cloudpickle.register_pickle_by_value(sys.modules[MODULE])
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except OSError as error:
+        raise OSError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
+    with client:
+        yield {"client": client}
