@@ -16,31 +16,14 @@ from gnnexplainer.layout import EDGE, NODE, EdgeType
 from gnnexplainer.storage import StrPath, replacing
 
 TARGET_COLUMNS = [
-    "target",
-    "name",
-    "label",
-    "class",
-    "predicted",
-    "size",
-    "full",
-    "kept",
-    "removed",
-    "ok",
-    "top_features",
-    "method",
+    *("target", "name", "label", "class", "predicted", "size"),
+    *("full", "kept", "removed", "ok", "top_features", "method"),
 ]
 EDGE_COLUMNS = [
-    "explanation",
-    "name",
-    "rank",
-    "source",
-    "destination",
-    "directed",
-    "relation",
-    "score",
-    "effect",
-    "spread",
+    *("explanation", "name", "rank", "source", "destination", "directed", "score", "effect", "spread"),
+    *("relation", "source_type", "destination_type", "source_number", "destination_number"),
 ]
+OPTIONAL_COLUMNS = ["effect", "spread", "relation", "source_type", "destination_type"]
 FEATURE_COLUMNS = ["explanation", "name", "rank", "feature", "of", "score"]
 
 # What a spreadsheet would take for a formula. A signed number is only a number.
@@ -122,7 +105,7 @@ def write_tables(found: Sequence[Explanation], folder: StrPath) -> list[Path]:
     targets["target"] = [e.target if isinstance(e.target, int) else str(e.target) for e in found]
     targets["top_features"] = targets["top_features"].map(", ".join)
     edges = pd.DataFrame(_edge_rows(found), columns=EDGE_COLUMNS)
-    unused = [name for name in ("relation", "effect", "spread") if edges[name].isna().all()]
+    unused = [name for name in OPTIONAL_COLUMNS if edges[name].isna().all()]
     tables = {
         Path(folder, "targets.csv"): targets,
         Path(folder, "edges.csv"): edges.drop(columns=unused),
@@ -149,10 +132,13 @@ def _edge_rows(found: Sequence[Explanation]) -> Iterator[tuple[Any, ...]]:
         layout, name = e.layout, e.name
         chosen, directed = e.units(e.ranks < e.size)
         for i, one_way in zip(chosen.tolist(), directed.tolist(), strict=True):
-            ends = [layout.node_name(node) for node in e.ends[:, i].tolist()]
-            relation = layout.edge(e.edges[i])[0][1] if layout.hetero else None
+            ends = e.ends[:, i].tolist()
+            source, relation, destination = layout.edge(e.edges[i])[0] if layout.hetero else (None,) * 3
             values = [None if v is None else round(v.item(i), 6) for v in (e.scores, e.effects, e.spreads)]
-            yield number, name, e.ranks.item(i), *ends, one_way, relation, *values
+            yield (
+                *(number, name, e.ranks.item(i), *map(layout.node_name, ends), one_way, *values),
+                *(relation, source, destination, *(layout.node(node)[1] for node in ends)),
+            )
 
 
 def _feature_rows(found: Sequence[Explanation]) -> Iterator[tuple[Any, ...]]:

@@ -9,6 +9,9 @@ import numpy as np
 
 Colour = tuple[float, ...]
 
+_LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
+
 
 def parse(smiles: str, atoms: int, ends: np.ndarray) -> Any:
     """The molecule with 2D coordinates; None, with a warning, if the graph cannot be drawn as one."""
@@ -44,12 +47,12 @@ def positions(molecule: Any) -> np.ndarray:
 
 
 def symbols(molecule: Any) -> list[str]:
-    """Each atom as a chemist labels it, such as "NH2" or "O-"; a carbon in a chain has no label."""
+    """Each atom as a chemist labels it, such as "NH₂" or "O⁻"; a carbon in a chain has no label."""
     labels = []
     for atom in molecule.GetAtoms():
         hydrogens, charge = atom.GetTotalNumHs(), atom.GetFormalCharge()
-        label = atom.GetSymbol() + {0: "", 1: "H"}.get(hydrogens, f"H{hydrogens}")
-        label += {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+}")
+        label = atom.GetSymbol() + {0: "", 1: "H"}.get(hydrogens, f"H{hydrogens}").translate(_LOWERED)
+        label += {0: "", 1: "+", -1: "-"}.get(charge, f"{charge:+}"[::-1]).translate(_RAISED)
         labels.append("" if atom.GetSymbol() == "C" and atom.GetDegree() and not charge else label)
     return labels
 

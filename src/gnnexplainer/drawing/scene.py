@@ -15,7 +15,7 @@ from gnnexplainer.layout import Layout
 if TYPE_CHECKING:
     from gnnexplainer.motifs import Prototype
 
-SURROUNDINGS = 30  # edges drawn around the subgraph, by default
+SURROUNDINGS = 24  # edges drawn around the subgraph, by default
 MOST_KEPT = 60  # edges drawn of the subgraph itself
 WHOLE_GRAPH = 120  # an explained graph of up to this many edges and nodes is drawn whole
 FAN = 4  # edges that one node adds to the surroundings, so that a hub leaves room for the rest
@@ -50,6 +50,15 @@ class Scene:
     def inside(self) -> np.ndarray:
         """[n] bool: the target and the nodes of the subgraph."""
         return np.isin(np.arange(len(self.names)), [*self.anchors, *self.ends[:, self.kept].ravel()])
+
+    @property
+    def spacing(self) -> float:
+        """1 where the subgraph's nodes have room, and less as they crowd: marks shrink by it."""
+        points = self.positions[self.inside]
+        if len(points) < 2:
+            return 1.0
+        gaps = np.sort(np.linalg.norm(points[:, None] - points, axis=2))[:, 1]
+        return float(np.clip(np.median(gaps) / 0.75, 0.1, 1))
 
 
 def scenes(found: Sequence[Explanation], surroundings: int = SURROUNDINGS, reach: int = 0) -> list[Scene]:

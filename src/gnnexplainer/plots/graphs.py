@@ -10,7 +10,8 @@ from gnnexplainer.drawing import style
 from gnnexplainer.drawing.scene import SURROUNDINGS, Scene, prototype_scene, scenes
 from gnnexplainer.explanation import Explanation
 from gnnexplainer.plots.canvas import caption, figure_of, panels
-from gnnexplainer.plots.painting import add_key, paint
+from gnnexplainer.plots.key import add_key
+from gnnexplainer.plots.painting import paint
 
 if TYPE_CHECKING:
     from gnnexplainer.motifs import Prototype

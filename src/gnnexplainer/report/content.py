@@ -84,7 +84,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     }
     columns = {
         "names": scene.names,
-        "positions": np.round(scene.positions * 100).astype(int).tolist(),
+        "positions": np.round(scene.positions * 100 / scene.spacing).astype(int).tolist(),
         "anchors": scene.anchors,
         "ends": scene.ends.T.tolist(),
         "scores": np.round(scene.scores.astype(float), 3).tolist(),

@@ -55,7 +55,7 @@ def load(path: StrPath) -> Explanations:
         columns |= {name: [_tuples(value) for value in header[name]] for name in _NESTED}
         columns |= {name: unpack(name, arrays, axis) for name, axis in _ARRAYS.items()}
         columns["layout"] = layouts.decode(header["layouts"], arrays)
-        columns["check"] = [Check(*values, ok=bool(ok)) for *values, ok in arrays["check"].tolist()]
+        columns["check"] = [Check(a, b, c, bool(ok)) for a, b, c, ok in arrays["check"].tolist()]
         for name in _BY_TYPE:
             columns[name] = [{} for _ in header["target"]]
             for i, kind in enumerate(map(_tuples, header[name])):

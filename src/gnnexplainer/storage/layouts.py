@@ -26,7 +26,8 @@ def encode(found: Sequence[Explanation]) -> tuple[list[dict[str, Any]], Arrays]:
     for layout in users:
         groups[_schema(layout)].append(layout)
 
-    headers, arrays = [], {}
+    headers = []
+    arrays: Arrays = {}
     for number, layouts in enumerate(groups.values()):
         header, own = _encode_group(layouts, [_touched(layout, users[layout]) for layout in layouts])
         headers.append(header)

@@ -29,12 +29,14 @@ const GRAPH_STYLE = Object.entries({
   node: {
     width: 20, height: 20, shape: "data(shape)", opacity: 0.5, color: INK, "font-size": 17,
     "background-color": "data(fill)", "border-color": "data(rim)", "border-width": 1.5,
-    "text-valign": "center", "text-wrap": "wrap", "overlay-opacity": 0,
+    "text-valign": "center", "overlay-opacity": 0,
   },
   "node.letters": { width: 38, height: 38, "font-size": 24, label: "data(label)" },
   "node.kept": { width: 46, height: 46, opacity: 1, "border-width": 2, label: "data(label)" },
   "node.kept.beside": { width: 30, height: 30, "text-valign": "bottom", "text-margin-y": 4, ...HALO },
   "node.target": { "border-color": INK, "border-width": 5, "font-weight": "bold" },
+  "node.badge": { display: "none", events: "no", "background-opacity": 0, "border-width": 0, "z-index": 1 },
+  "node.badge.kept": { display: "element", width: 30, height: 36, "font-size": 14, "text-valign": "top", ...HALO },
   edge: {
     width: 2, opacity: 0.75, "curve-style": "bezier", "overlay-opacity": 0, "font-size": 13, color: INK,
     "line-color": "data(colour)", "target-arrow-color": "data(colour)", "text-rotation": "autorotate", ...HALO,
@@ -43,7 +45,8 @@ const GRAPH_STYLE = Object.entries({
   "edge.directed": { "target-arrow-shape": "triangle" },
   "edge.kept.against": { "line-style": "dashed", "line-dash-pattern": [11, 7] },
   "edge.link": {
-    width: 3, "line-style": "dotted", "curve-style": "unbundled-bezier", "control-point-distances": 45, opacity: 1,
+    width: 3, "line-style": "dashed", "line-dash-pattern": [4, 6], opacity: 1,
+    "curve-style": "unbundled-bezier", "control-point-distances": 45,
   },
   // In a molecule the bonds are black, and the explanation is a highlight beneath them.
   "node.atom": { opacity: 1, "background-opacity": 0, "border-width": 0, width: 4, height: 4, "font-size": 36, label: "data(label)" },
@@ -62,19 +65,21 @@ const BOND_LINES = { 1: [{}], 2: [{ double: true }], 3: [{ double: true, triple:
 function nodeElements(look, scene) {
   const beside = !scene.atoms && scene.names.some((name) => name.length > SHORT_NAME);
   const letters = scene.names.every((name) => /^\D{1,2}$/.test(name));
-  return scene.names.map((name, i) => {
+  return scene.names.flatMap((name, i) => {
     const [x, y] = scene.positions[i];
     const kind = scene.kinds?.[i] ?? 0;
     const hidden = scene.hidden?.[i] ? `+${scene.hidden[i].toLocaleString("en")} edges` : "";
-    const label = scene.atoms?.[i] ?? [shorten(name), hidden].filter(Boolean).join("\n");
+    const label = scene.atoms?.[i] ?? shorten(name);
     const about = [name, scene.kindNames?.[kind], hidden && `${hidden} not drawn`].filter(Boolean).join(" · ");
     const classes = {
       target: scene.anchors.includes(i),
-      beside: beside || hidden,
+      beside,
       atom: scene.atoms,
       letters: scene.atoms ? label : letters,
     };
-    return { data: { id: `${i}`, label, about, ...kindLook(look, kind) }, position: { x, y: -y }, classes };
+    const node = { data: { id: `${i}`, label, about, ...kindLook(look, kind) }, position: { x, y: -y }, classes };
+    const badge = { data: { ...node.data, id: `${i}+`, label: hidden }, position: { x, y: -y }, classes: { badge: true } };
+    return hidden ? [node, badge] : [node];
   });
 }
 
@@ -100,6 +105,7 @@ class Graph {
     this.look = look;
     const fixed = { style: GRAPH_STYLE, layout: { name: "preset" }, autounselectify: true, minZoom: 0.05, maxZoom: 4 };
     this.cy = cytoscape({ container, boxSelectionEnabled: false, ...fixed, ...options });
+    this.cy.on("position", "node", ({ target }) => void this.badge(target).position({ ...target.position() }));
   }
 
   show(scene, size) {
@@ -116,8 +122,15 @@ class Graph {
     const kept = this.cy.edges().filter((edge) => edge.data("rank") < size);
     this.cy.batch(() => {
       this.cy.elements().removeClass("kept");
-      kept.union(kept.connectedNodes()).union(".target").addClass("kept");
+      const nodes = kept.connectedNodes().union(".target");
+      kept.union(nodes).addClass("kept");
+      nodes.forEach((node) => void this.badge(node).addClass("kept"));
     });
+  }
+
+  // A hub's count of the edges that are not drawn.
+  badge(node) {
+    return this.cy.getElementById(`${node.id()}+`);
   }
 
   fit() {

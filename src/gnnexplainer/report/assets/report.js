@@ -174,7 +174,7 @@ function showTarget(target) {
   const other = target.predicted === null || target.regression ? "" : ` The model's top class is ${target.predicted}.`;
   byId("title").textContent = `${target.task[0].toUpperCase()}${target.task.slice(1)} ${target.name}`;
   Object.assign(byId("verdict"), target.ok ? { textContent: "Holds", className: "" } : { textContent: "Does not hold", className: "fails" });
-  byId("check").replaceChildren(subject, full, `: `, kept, ` on the ${count(target.size, "edge")} alone, and `, removed, ` without.${other}`);
+  byId("check").replaceChildren(subject, full, ". The subgraph alone gives ", kept, "; the graph without it, ", removed, `.${other}`);
   graph.show(target.scene, target.size);
   byId("hover").hidden = true;
   showKey(byId("key"), [target.scene], "edge score");
