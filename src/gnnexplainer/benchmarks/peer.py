@@ -61,7 +61,7 @@ def whole(data: Any, task: str, target: Any) -> Call:
 def cropped(data: Any, task: str, target: Any, hops: int) -> Call:
     """A node or link on just the edges along which a message reaches it within `hops` steps."""
     if isinstance(data, HeteroData):
-        return _cropped_types(data, *target, hops)
+        return _cropped_types(data, target[0], target[1], hops)
     ends = data.edge_index.new_tensor(target).view(-1)
     nodes, edge_index, ends, _ = k_hop_subgraph(
         ends, hops, data.edge_index, relabel_nodes=True, num_nodes=data.num_nodes, directed=True

@@ -137,7 +137,7 @@ def stability(
     every: int = 1,
     **options: Any,
 ) -> Scores:
-    """The mean Jaccard "overlap" of the best-scored edges, at the motif's size, between two explainer seeds."""
+    """The mean Jaccard "overlap" of the best scores, at the motif's size, between two explainer seeds."""
     data, (targets, size) = source.data(name), PLANTED[name]
     model = source.model(name, architecture or ("paper-gat" if method == "attention" else "paper"), seed)
     runs = [answers(method, model, data, targets[::every], seed=run, **options) for run in (0, 1)]

@@ -75,7 +75,8 @@ def _benzene(name: str, home: Path) -> list[Data]:
     keys = ("x", "edge_index", "edge_attr", "y", "train_mask", "test_mask", "graph_id", "truth_sets")
     union = read_arrays(home / f"{name}.npz", *keys)
     ring, atom = union.pop("truth_sets").numpy()
-    rings = csr_array((np.ones(len(atom)), (atom, ring)), shape=(len(union["x"]), ring.max() + 1))
+    single = np.bincount(ring)[ring] == 6  # the other sets are unions of rings
+    rings = csr_array((single.astype(float), (atom, ring)), shape=(len(union["x"]), ring.max() + 1))
     u, v = union["edge_index"].numpy()
     union["edge_truth"] = torch.from_numpy((rings[u] * rings[v]).sum(axis=1) > 0)
     union["val_mask"] = torch.zeros_like(union["test_mask"])

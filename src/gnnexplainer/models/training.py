@@ -16,6 +16,7 @@ from torch_geometric.nn import GAT, GCN, GIN, GraphSAGE
 
 from gnnexplainer.datasets import read_arrays
 from gnnexplainer.models.networks import GraphClassifier, HeteroSAGE, LinkPredictor, PaperGNN
+from gnnexplainer.storage.atomic import replacing
 
 GRAPHS_PER_STEP = 64
 
@@ -46,9 +47,11 @@ def _hetero(data: HeteroData, classes: int) -> nn.Module:
 
 ARCHITECTURES = {
     "paper": Recipe(_paper(attention=False), 1000),
+    "paper-long": Recipe(_paper(attention=False), 4000, rate=0.005, decay=0),  # for molecules
     "paper-gat": Recipe(_paper(attention=True), 1000),
     "gcn-3x20": Recipe(lambda data, classes: GCN(data.num_features, 20, 3, classes), 2000, decay=0),
     "gcn-2x16": Recipe(lambda data, classes: GCN(data.num_features, 16, 2, classes, dropout=0.5), 200),
+    "gcn-2x64": Recipe(lambda data, classes: GCN(data.num_features, 64, 2, classes), 60),
     "gat-2x64": Recipe(lambda data, classes: GAT(data.num_features, 64, 2, classes, heads=8), 100),
     "sage-2x64": Recipe(lambda data, classes: GraphSAGE(data.num_features, 64, 2, classes), 60),
     "gin-3x32": Recipe(_gin(maximum=False), 1500, rate=0.003, decay=0),
@@ -153,7 +156,5 @@ def _digest(model: nn.Module, recipe: Recipe, batches: list[Any]) -> str:
 
 
 def _store(model: nn.Module, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}.npz")
-    np.savez(partial, **{name: value.numpy() for name, value in model.state_dict().items()})
-    partial.replace(path)
+    with replacing(path) as file:
+        np.savez(file, **{name: value.numpy() for name, value in model.state_dict().items()})
