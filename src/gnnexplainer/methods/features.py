@@ -9,8 +9,7 @@ from torch import Tensor
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
 from gnnexplainer.methods.gradients import gradient, working_dtype
-from gnnexplainer.methods.marginal import FeatureView
-from gnnexplainer.methods.objective import importance
+from gnnexplainer.methods.marginal import FeatureView, importance
 from gnnexplainer.methods.swaps import swap_gains
 from gnnexplainer.problem import Problem
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gnnexplainer.methods.segments import best_first, local_nodes, places, starts
+from gnnexplainer.methods.neighbourhoods import Neighbourhoods
+from gnnexplainer.methods.segments import best_first, places, starts
 from gnnexplainer.problem import Slots
 
 # Up to this size edges join one at a time; then in waves that grow with the subgraph.
@@ -17,10 +18,10 @@ def grow(slots: Slots, scores: np.ndarray, limit: int) -> tuple[np.ndarray, np.n
     """
     order = best_first(scores, slots.owner)
     owner, count = slots.owner, slots.count
-    ends, anchors, node_owner = local_nodes(slots)
-    source, destination = ends[:, order]
-    reached = np.zeros(len(node_owner), dtype=bool)
-    reached[anchors if anchors.shape[1] else source[places(owner, count) == 0]] = True
+    graph = Neighbourhoods(slots)
+    source, destination = graph.ends[:, order]
+    reached = np.zeros(len(graph.owner), dtype=bool)
+    reached[graph.anchors if graph.anchors.size else source[places(owner, count) == 0]] = True
 
     free = np.ones(len(slots), dtype=bool)
     waves = [np.empty(0, dtype=np.int64)]

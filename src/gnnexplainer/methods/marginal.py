@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gnnexplainer.goal import Goal
 from gnnexplainer.methods.draws import mix, target_keys, uniform
 from gnnexplainer.methods.segments import Segments
 from gnnexplainer.problem import FeatureBlock, Problem
@@ -57,3 +58,8 @@ class FeatureView:
         """The outputs [T, C] with other values in some of the matrices."""
         changed = {matrix.kind: value for matrix, value in zip(matrices, values, strict=True)}
         return self._features.run([changed.get(block.kind, block.values) for block in self._features.blocks])
+
+
+def importance(gain: Tensor, goal: Goal) -> Tensor:
+    """A feature that speaks against a class counts for less than one for it. A regressor has no sides."""
+    return torch.maximum(gain, gain * (-1.0 if goal.output == "regression" else -0.2))

@@ -14,8 +14,8 @@ from gnnexplainer.methods.draws import slot_keys, uniform
 from gnnexplainer.methods.features import feature_scores
 from gnnexplainer.methods.gradients import gradient, working_dtype
 from gnnexplainer.methods.marginal import FeatureView
+from gnnexplainer.methods.neighbourhoods import Neighbourhoods
 from gnnexplainer.methods.objective import Penalties, disagreement
-from gnnexplainer.methods.segments import local_nodes
 from gnnexplainer.problem import Problem
 
 STEPS = 100
@@ -25,17 +25,19 @@ LEARNING_RATE = 0.1
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     """The mask after Adam, from random logits for the two directions of each edge."""
     slots, full = problem.slots, problem.full
-    nodes = np.bincount(local_nodes(slots)[2], minlength=slots.count)[slots.owner]
+    nodes = np.bincount(Neighbourhoods(slots).owner, minlength=slots.count)[slots.owner]
     noise = ndtri(uniform(slot_keys(slots, options.seed), np.arange(2)[:, None]))
     logits = full.new_tensor(1 + noise * np.sqrt(2 / nodes), dtype=working_dtype(problem))
     # The authors sum over both directions, and average two of the terms over a dense n x n matrix.
     dense = logits.new_tensor(2 / nodes**2)
     penalties = Penalties(size=2 * 0.005, entropy=dense, laplacian=dense)
-    differs = disagreement(problem).to(logits)
+    differs = logits.new_tensor(disagreement(problem))
 
     def loss() -> Tensor:
         mask = logits.sigmoid().mean(0)
-        return penalties(mask, differs).sum() - goal.log_likelihood(problem.soft(mask.to(full.dtype))).sum()
+        return (
+            penalties.cost(mask, differs).sum() - goal.log_likelihood(problem.soft(mask.to(full.dtype))).sum()
+        )
 
     _minimise(loss, [logits], options.steps or STEPS)
     return logits.detach().sigmoid().mean(0).float().cpu().numpy()

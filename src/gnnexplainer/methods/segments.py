@@ -49,16 +49,6 @@ def best_first(scores: np.ndarray, owner: np.ndarray) -> np.ndarray:
     return np.sort(step.cumsum() * len(order) + order) % max(len(order), 1)
 
 
-def local_nodes(slots: Slots) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Numbers each target's own copies of the nodes: the ends [2, S], anchors [T, a] and nodes' owners."""
-    span = max(slots.ends.max(initial=0), slots.anchors.max(initial=0)) + 1
-    anchors = np.arange(slots.count)[:, None] * span + slots.anchors
-    keys = np.concatenate([(slots.owner * span + slots.ends).ravel(), anchors.ravel()])
-    nodes, number = np.unique(keys, return_inverse=True)
-    split = 2 * len(slots)
-    return number[:split].reshape(2, -1), number[split:].reshape(anchors.shape), nodes // span
-
-
 class Segments:
     """Sums and maxima by target on the model's device, with no copy to the host."""
 
@@ -70,9 +60,10 @@ class Segments:
         """[T, ...]: the sum of each target's rows."""
         return values.new_zeros(self.count, *values.shape[1:]).index_add_(0, self.owner, values)
 
-    def peak(self, values: Tensor) -> Tensor:
-        """[T]: each target's largest value, and at least a tiny positive one."""
-        return values.new_full((self.count,), 1e-30).scatter_reduce_(0, self.owner, values, "amax")
+    def relative(self, values: Tensor) -> Tensor:
+        """Values [S] that are not negative, as shares of their target's largest."""
+        top = values.new_full((self.count,), 1e-30).scatter_reduce_(0, self.owner, values, "amax")
+        return values / self.spread(top)
 
     def spread(self, values: Tensor) -> Tensor:
         """Each target's row, repeated for all of its entries."""

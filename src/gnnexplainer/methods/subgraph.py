@@ -60,14 +60,20 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     curves.measure(ranks, _sizes(reach, least), np.ones(slots.count, dtype=bool))
     found = curves.first_holding(least, most)
 
-    if searches and (failed := (found < 0) & (most > 0)).any():
-        better, sizes = search(problem, goal, scores, failed, most if size else np.minimum(most, SHOWN))
-        if (mended := sizes > 0).any():
-            ranks = np.where(mended[slots.owner], grow(slots, (scores + 2 * better) / 3, limit)[0], ranks)
-            curves.measure(ranks, _sizes(reach, sizes), mended)
-            found = np.where(mended, sizes, found)
     if searches:
-        found = np.where(found < 0, curves.last_holding(most), found)
+        shorter = curves.last_holding(most)
+        found = np.where((found < 0) & (4 * shorter >= 3 * least), shorter, found)
+        if (failed := (found < 0) & (most > 0)).any():
+            better = search(problem, goal, ranks, failed, most if size else np.minimum(most, SHOWN))
+            sizes = np.bincount(slots.owner[better], minlength=slots.count)
+            if (mended := sizes > 0).any():
+                new_ranks, new_reach = grow(slots, (scores + 2 * better) / 3, limit)
+                ranks, reach = (
+                    np.where(mended[slots.owner], new_ranks, ranks),
+                    np.where(mended, new_reach, reach),
+                )
+                curves.measure(ranks, _sizes(reach, sizes), mended)
+            found = np.where(mended, sizes, np.where(failed, shorter, found))
 
     if size is None and (failed := (found < 0) & (reach == limit)).any():
         ranks = np.where(failed[slots.owner], (longer := grow(slots, scores, len(slots)))[0], ranks)

@@ -4,8 +4,7 @@ import torch
 from torch import Tensor
 
 from gnnexplainer.goal import Goal
-from gnnexplainer.methods.marginal import FeatureView, Marginal
-from gnnexplainer.methods.objective import importance
+from gnnexplainer.methods.marginal import FeatureView, Marginal, importance
 
 GROUPS = 24  # columns, or groups of columns, tried in one round
 SURVIVORS = 6  # groups whose columns go on to the next round
