@@ -10,25 +10,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gnnexplainer.motifs.shape import Shape
+from gnnexplainer.motifs.canonical import Arc
+from gnnexplainer.motifs.shape import Shape, is_directed
 
 BEAM = 24  # partial assignments kept for each shape
 BATCH_CELLS = 2**18  # shapes x nodes x (beam + adjacency row) in one batch
 
 # Scores are integers, so that ties break alike on every machine.
-EDGE = 2**16  # for a matched edge
+EDGE = 2**10  # for a matched edge
 PROMISE = EDGE * 3 // 5  # for an edge that may yet be matched
 PIN = 4 * EDGE  # for a target on a target
 FEATURES = EDGE // 2  # for equal features on all nodes together: they only choose among equal structures
-NEVER = -(2**40)
+NEVER = -(2**17)  # with up to 64 edges, a score and its place fit into 32 bits together
 
 
 @dataclass(frozen=True)
 class Alignment:
-    """A centre of n nodes and m edges, placed in each of S shapes."""
+    """A centre of n nodes and m edges, placed in each of S shapes in `BEAM` equally good ways.
 
-    images: np.ndarray  # [S, n]: the shape's node for each of the centre's, or -1
-    matched: np.ndarray  # [S, m] bool: whether the shape has each of the centre's edges
+    Where fewer were found, the first is repeated.
+    """
+
+    images: np.ndarray  # [S, BEAM, n]: the shape's node for each of the centre's, or -1
+    matched: np.ndarray  # [S, BEAM, m] bool: whether the shape has each of the centre's edges
+    ways: np.ndarray  # [S]: how many of the ways differ
+
+    @property
+    def common(self) -> np.ndarray:
+        """[S]: how many edges each shape shares with the centre."""
+        return self.matched[:, 0].sum(1)
 
 
 def align(centre: Shape, shapes: Sequence[Shape], likeness: Sequence[np.ndarray] | None = None) -> Alignment:
@@ -36,8 +46,9 @@ def align(centre: Shape, shapes: Sequence[Shape], likeness: Sequence[np.ndarray]
 
     `likeness` has for each shape a matrix [centre's nodes, shape's nodes] of values in [0, 1].
     """
-    images = np.full((len(shapes), len(centre.colours)), -1)
-    matched = np.zeros((len(shapes), len(centre.edges)), dtype=bool)
+    images = np.empty((len(shapes), BEAM, len(centre.colours)), dtype=np.int16)
+    matched = np.empty((len(shapes), BEAM, len(centre.edges)), dtype=bool)
+    ways = np.empty(len(shapes), dtype=np.int64)
     by_width = defaultdict(list)
     for number, shape in enumerate(shapes):
         by_width[max(16, 1 << len(shape.colours).bit_length())].append(number)
@@ -48,20 +59,48 @@ def align(centre: Shape, shapes: Sequence[Shape], likeness: Sequence[np.ndarray]
             batch = _Batch(centre, [shapes[row] for row in rows])
             if likeness is not None:
                 batch.reward([likeness[row] for row in rows])
-            images[rows], matched[rows] = batch.search()
-    return Alignment(images, matched)
+            images[rows], matched[rows], ways[rows] = batch.search()
+    return Alignment(images, matched, ways)
+
+
+def extra_edges(centre: Shape, shapes: Sequence[Shape], images: np.ndarray) -> tuple[list[Arc], np.ndarray]:
+    """The edges that touch the centre and that it lacks, and which shapes have each [S, edges].
+
+    A shape has an edge if it does under any of its `images` [S, ways, n]. An end that the centre
+    lacks is numbered -1 - its colour.
+    """
+    colours, owner, (u, v, kinds) = _stacked(shapes)
+    place = np.repeat(-1 - colours[:, None], images.shape[1], axis=1)
+    np.put_along_axis(place, images + 1, np.arange(images.shape[2]), axis=2)
+    u, v, owner, kinds = np.broadcast_arrays(place[owner, :, u].T, place[owner, :, v].T, owner, kinds)
+    wanted = (np.maximum(u, v) >= 0) & ((u <= v) | is_directed(kinds))
+    low = -1 - colours.max()
+    triples = np.array([u[wanted] - low, v[wanted] - low, kinds[wanted]])
+    box = triples.max(1, initial=0) + 1
+    codes, column = np.unique(np.ravel_multi_index(tuple(triples), box), return_inverse=True)
+    has = np.zeros((len(shapes), len(codes)), dtype=bool)
+    has[owner[wanted], column] = True
+    edges = [(u + low, v + low, kind) for u, v, kind in zip(*np.unravel_index(codes, box), strict=True)]
+    new = [number for number, edge in enumerate(edges) if edge not in centre.edges]
+    return [(int(u), int(v), int(kind)) for u, v, kind in map(edges.__getitem__, new)], has[:, new]
+
+
+def _stacked(shapes: Sequence[Shape]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The colours [S, w], each arc's shape [a] and the arcs [3, a]. Node 0 is added, for "no node"."""
+    size = max(len(shape.colours) for shape in shapes)
+    colours = np.array([(-1, *shape.colours) + (-1,) * (size - len(shape.colours)) for shape in shapes])
+    owner = np.repeat(np.arange(len(shapes)), [len(shape.arcs) for shape in shapes])
+    return colours, owner, (np.concatenate([shape.arc_array for shape in shapes]) + np.array([1, 1, 0])).T
 
 
 class _Batch:
-    """B shapes padded to w nodes. Node 0 is added to each, and stands for "no node"."""
+    """The search in B shapes, padded to w nodes."""
 
     def __init__(self, centre: Shape, shapes: Sequence[Shape]) -> None:
         self.centre = centre
         self.rows = np.arange(len(shapes))[:, None]
-        self.width = width = 1 + max(len(shape.colours) for shape in shapes)
-        colours = np.array([(-1, *s.colours) + (-1,) * (width - 1 - len(s.colours)) for s in shapes])
-        owner = np.repeat(self.rows[:, 0], [len(shape.arcs) for shape in shapes])
-        u, v, kinds = (np.concatenate([shape.arc_array for shape in shapes]) + np.array([1, 1, 0])).T
+        colours, owner, (u, v, kinds) = _stacked(shapes)
+        self.width = width = colours.shape[1]
 
         self.adjacency = {}  # [B, w, w] for each kind of edge that the centre has
         self.touching = np.zeros((len(shapes), width, width), dtype=np.int16)
@@ -73,7 +112,7 @@ class _Batch:
 
         # [n, B, w]: the score for each placement in itself. Using up a node costs a little.
         alike = np.array(centre.colours, dtype=np.int64)[:, None, None] == colours
-        self.own = np.where(alike, -1, NEVER)
+        self.own = np.where(alike, -1, NEVER).astype(np.int32)
         self.own[: centre.pins] += PIN
         self.own[:, :, 0] = 0
 
@@ -81,10 +120,10 @@ class _Batch:
         """Prefer placements between nodes with like features."""
         for row, matrix in enumerate(likeness):
             share = FEATURES // max(1, len(matrix))
-            self.own[:, row, 1 : 1 + matrix.shape[1]] += np.rint(matrix * share).astype(np.int64)
+            self.own[:, row, 1 : 1 + matrix.shape[1]] += np.rint(matrix * share).astype(np.int32)
 
-    def search(self) -> tuple[np.ndarray, np.ndarray]:
-        """The images [B, n] and the matched edges [B, m] of the best assignment found."""
+    def search(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The best assignments found, as the fields of `Alignment`."""
         centre, rows, width = self.centre, self.rows, self.width
         joined = np.zeros((len(centre.colours),) * 2, dtype=bool)
         joined[centre.arc_array[:, 0], centre.arc_array[:, 1]] = True
@@ -92,7 +131,7 @@ class _Batch:
         waiting = np.ones(len(joined), dtype=bool)
 
         # The beam: [B, beam] scores, with the images so far and each node's unused neighbours.
-        score = np.zeros((len(rows), 1), dtype=np.int64)
+        score = np.zeros((len(rows), 1), dtype=np.int32)
         images = np.zeros((len(rows), 1, len(joined)), dtype=np.int16)
         spare = self.touching.sum(2, dtype=np.int16)[:, None]
         used = np.zeros(spare.shape, dtype=bool)
@@ -102,7 +141,7 @@ class _Batch:
             pending = (joined & waiting).sum(1).astype(np.int16)
             gain = self._gain(node, images, waiting)
             promise = np.minimum(spare, pending[node])
-            total = score[..., None] + self.own[node][:, None] + gain * np.int64(EDGE)
+            total = score[..., None] + self.own[node][:, None] + gain * np.int32(EDGE)
             useless = used | (gain + promise == 0) if node >= centre.pins else used.copy()
             useless[..., 0] = False
             np.putmask(total, useless, NEVER)
@@ -110,7 +149,7 @@ class _Batch:
             opened = np.flatnonzero(~waiting & (pending > 0))
             room = np.take_along_axis(spare, images[..., opened], 2)
             promise += np.minimum(room, pending[opened]).sum(2, dtype=np.int16, keepdims=True)
-            parent, image = np.divmod(_best(total + promise * np.int64(PROMISE)), width)
+            parent, image = np.divmod(_best(total + promise * np.int32(PROMISE)), width)
 
             score = total[rows, parent, image].clip(NEVER)
             images, used = images[rows, parent], used[rows, parent]
@@ -118,9 +157,13 @@ class _Batch:
             used[rows, np.arange(image.shape[1]), image] = True
             spare = spare[rows, parent] - self.touching[rows, image]
 
-        best, row = images[:, 0], rows[:, 0]
-        matched = [self.adjacency[kind][row, best[:, u], best[:, v]] for u, v, kind in centre.edges]
-        return best - 1, np.array(matched, dtype=bool).reshape(-1, len(rows)).T
+        ways = np.zeros((len(rows), BEAM), dtype=np.int64)
+        ways[:, : score.shape[1]] = np.arange(score.shape[1]) * (score > score[:, :1] - EDGE // 4)
+        images = images[rows, ways]
+        matched = np.empty((len(rows), BEAM, len(centre.edges)), dtype=bool)
+        for number, (u, v, kind) in enumerate(centre.edges):
+            matched[..., number] = self.adjacency[kind][rows, images[..., u], images[..., v]]
+        return images - 1, matched, 1 + np.count_nonzero(ways, axis=1)
 
     def _gain(self, node: int, images: np.ndarray, waiting: np.ndarray) -> np.ndarray:
         """[B, beam, w]: how many edges to nodes already placed each image of `node` would match."""
@@ -139,7 +182,7 @@ def _best(scores: np.ndarray) -> np.ndarray:
     """The flat places [B, beam] of each row's highest scores, best first, and the earlier of equals."""
     scores = scores.reshape(len(scores), -1)
     bits = scores.shape[1].bit_length()
-    keys = np.arange(scores.shape[1]) - (scores << bits)
+    keys = np.arange(scores.shape[1], dtype=np.int32) - (scores << bits)
     if keys.shape[1] > BEAM:
         keys.partition(BEAM)
     return np.sort(keys[:, :BEAM]) & ((1 << bits) - 1)

@@ -7,9 +7,8 @@ from numbers import Integral
 import numpy as np
 
 from gnnexplainer.explanation import Explanation
-from gnnexplainer.motifs.alignment import align
 from gnnexplainer.motifs.corpus import Columns, Corpus, Member
-from gnnexplainer.motifs.grouping import distance, find_centres, nearest
+from gnnexplainer.motifs.grouping import grouped
 from gnnexplainer.motifs.prototype import Prototypes
 from gnnexplainer.motifs.summary import Group, describe
 
@@ -60,19 +59,16 @@ def prototypes(
             groups = [Group(corpus, members, chosen, chosen.shape).filled()]
         else:
             groups = list(_groups(corpus, members, limit, named.get(label)))
-        found += [describe(group, classes) for group in sorted(groups, key=lambda g: -len(g.members))]
+        found += [describe(group, classes) for group in groups]
     return found
 
 
 def _groups(corpus: Corpus, members: Sequence[Member], limit: int, named: Member | None) -> Iterator[Group]:
     counts = Counter(member.shape for member in members)
-    shapes = list(counts)
-    centres = find_centres(counts, limit, named.shape if named else None)
-    distances = np.array([distance(centre, shapes, align(centre, shapes)) for centre in centres])
-    owners = dict(zip(shapes, nearest(distances).tolist(), strict=True))
-    for number, centre in enumerate(centres):
-        if own := [member for member in members if owners[member.shape] == number]:
-            yield Group(corpus, own, named if named and named in own else _central(own), centre)
+    for centre, shapes in grouped(counts, limit, named.shape if named else None).items():
+        inside = set(shapes)
+        own = [member for member in members if member.shape in inside]
+        yield Group(corpus, own, named if named and named in own else _central(own), centre)
 
 
 def _central(members: Sequence[Member]) -> Member:

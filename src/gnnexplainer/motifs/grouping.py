@@ -1,169 +1,95 @@
 """Find the few shapes that stand for a class's explanations.
 
-The distance between two shapes is the share of their edges that the best alignment leaves unmatched.
-A centre is the median of the shapes near it. Centres are added for as long as they describe enough more.
+Centres are added for as long as each describes enough that the others do not. Then each moves to the
+middle of the shapes that are nearest to it.
 """
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
-from gnnexplainer.motifs.alignment import Alignment, align
-from gnnexplainer.motifs.canonical import Arc
-from gnnexplainer.motifs.shape import Shape, listed
+from gnnexplainer.motifs.centre import REACH, Sample, distance, fitted, misfit
+from gnnexplainer.motifs.shape import Shape
 
-REACH = 1 / 3  # the greatest distance from a member to its centre
 MIN_GAIN = 0.03  # a centre must describe this share of the class that no other describes
-SAMPLE = 256  # centres are fitted to at most this many different shapes
-SEEDS = 24  # of which this many are tried as starting points
-FIT_SAMPLE = 48  # and this many of a group decide an edit of its centre
-EDITS = 8  # the deletions, and the additions, that are tried in one round
-ROUNDS = 4
+SAMPLE = 200  # centres are chosen on at most this many different shapes
+SEEDS = 16  # of which this many are tried as starting points
+FIT_SAMPLE = 48  # and this many decide the edits of one centre
 
 Counts = Mapping[Shape, float]
 
 
-def distance(centre: Shape, shapes: Sequence[Shape], alignment: Alignment, free: int = 0) -> np.ndarray:
-    """[S] from 0 for the same shape to 1 for no edge in common. `free` unmatched edges are forgiven."""
-    common = alignment.matched.sum(1)
-    total = np.array([len(shape.edges) for shape in shapes]) + len(centre.edges)
-    apart = (total - 2 * common - free).clip(0) / total.clip(1)
-    apart[common == 0] = [shape != centre for shape, count in zip(shapes, common, strict=True) if count == 0]
-    return apart
+def grouped(counts: Counts, limit: int, start: Shape | None = None) -> dict[Shape, list[Shape]]:
+    """At least one and at most `limit` centres, each with its shapes. The first grows from `start`."""
+    empty = [shape for shape in counts if not shape.edges]
+    rest = {shape: count for shape, count in counts.items() if shape.edges}
+    groups = {max(empty, key=counts.__getitem__): empty} if empty else {}
+    if rest:
+        search = _Search(_thinned(rest, SAMPLE), MIN_GAIN * sum(counts.values()) / sum(rest.values()))
+        centres = search.centres(limit, start if start in rest else None)
+        groups |= _assigned(centres, Sample(rest))
+    common_first = sorted(groups, key=lambda centre: -sum(counts[shape] for shape in groups[centre]))
+    return {centre: groups[centre] for centre in common_first[:limit]}
 
 
-def nearest(distances: np.ndarray) -> np.ndarray:
-    """From distances [centres, S]: each shape's centre, or -1 if none is within reach."""
-    return np.where(distances.min(0) <= REACH, distances.argmin(0), -1)
+def _assigned(centres: Sequence[Shape], sample: Sample) -> dict[Shape, list[Shape]]:
+    """Each shape goes to its nearest centre, if that is within reach."""
+    distances = np.array([distance(*sample.overlap(centre)) for centre in centres])
+    owners = np.where(distances.min(0) <= REACH, distances.argmin(0), -1)
+    groups = {centre: list(compress(sample.shapes, owners == at)) for at, centre in enumerate(centres)}
+    return {centre: shapes for centre, shapes in groups.items() if shapes}
 
 
-def find_centres(counts: Counts, limit: int, start: Shape | None = None) -> list[Shape]:
-    """At least one and at most `limit` centres, the first grown from `start` if that is given."""
-    sample = _Sample(_thinned(counts, SAMPLE))
-    seeds = list(_thinned(sample.counts, SEEDS))
-    centres: list[Shape] = []
-    while seeds and len(centres) < limit:
-        seed = max(seeds, key=lambda seed: sample.described([*centres, seed]))
-        if start is not None and not centres:
-            seed = start
-        else:
-            seeds.remove(seed)
-        grown = sample.settled([*centres, seed])
-        if centres and sample.described(grown) < sample.described(centres) + MIN_GAIN:
-            break
-        centres = grown
-    for centre in centres[int(start is not None) :]:
-        others = [other for other in centres if other != centre]
-        if others and sample.described(centres) < sample.described(others) + MIN_GAIN:
-            centres = others
-    for number, group in enumerate(sample.groups(centres)):
-        if len(centres) < limit and (pair := _two_motifs(group)):
-            centres[number] = pair[0]
-            centres.append(pair[1])
-    return list(dict.fromkeys(centres))
-
-
-def extra_edges(centre: Shape, counts: Counts, images: np.ndarray) -> Counter[Arc]:
-    """How many shapes have each edge that the centre lacks and that touches it.
-
-    An end that the centre lacks is numbered -1 - its colour.
-    """
-    extra: Counter[Arc] = Counter()
-    for (shape, count), row in zip(counts.items(), images.tolist(), strict=True):
-        place = [-1 - colour for colour in shape.colours]
-        for node, image in enumerate(row):
-            if image >= 0:
-                place[image] = node
-        edges = {listed(place[u], place[v], kind) for u, v, kind in shape.edges}
-        extra.update(dict.fromkeys((e for e in edges.difference(centre.edges) if max(e[:2]) >= 0), count))
-    return extra
-
-
-class _Sample:
-    """Shapes with their weights, which remember their distances to each centre tried."""
-
-    def __init__(self, counts: Counts) -> None:
+class _Search:
+    def __init__(self, counts: Counts, gain: float) -> None:
         self.counts = counts
-        self.shapes = list(counts)
-        self.weights = np.array(list(counts.values())) / sum(counts.values())
-        self._alignments: dict[Shape, Alignment] = {}
-        self._distances: dict[tuple[Shape, int], np.ndarray] = {}
-        self._medians: dict[tuple[Shape, ...], Shape] = {}
+        self.gain = gain
+        self.sample = Sample(counts)
 
-    def alignment(self, centre: Shape) -> Alignment:
-        if centre not in self._alignments:
-            self._alignments[centre] = align(centre, self.shapes)
-        return self._alignments[centre]
-
-    def distance(self, centre: Shape, free: int = 0) -> np.ndarray:
-        if (centre, free) not in self._distances:
-            self._distances[centre, free] = distance(centre, self.shapes, self.alignment(centre), free)
-        return self._distances[centre, free]
-
-    def described(self, centres: Sequence[Shape]) -> float:
-        """The share of the shapes near a centre. One within an edge of it counts fully, others less."""
-        apart = np.min([self.distance(centre, free=1) for centre in centres], axis=0)
-        return round(float(self.weights @ (1 - apart / REACH).clip(0)), 9)
-
-    def groups(self, centres: Sequence[Shape]) -> list[Counts]:
-        owners = nearest(np.array([self.distance(centre) for centre in centres]))
-        return [
-            {self.shapes[row]: self.counts[self.shapes[row]] for row in np.flatnonzero(owners == number)}
-            for number in range(len(centres))
-        ]
-
-    def settled(self, centres: list[Shape]) -> list[Shape]:
-        """Move each centre to the median of its group, regroup, and do so once more."""
-        for _ in range(2):
-            moved = []
-            for centre, group in zip(centres, self.groups(centres), strict=True):
-                if group and (centre, *group) not in self._medians:
-                    median = _Sample(_thinned(group, FIT_SAMPLE)).median(centre)
-                    self._medians[centre, *group] = self._medians[median, *group] = median
-                moved += [self._medians[centre, *group]] if group else []
-            centres = list(dict.fromkeys(moved))
-        return centres
-
-    def median(self, centre: Shape) -> Shape:
-        """Edit a centre for as long as that lowers the mean squared distance to it.
-
-        The element-wise median alone gets stuck on a symmetric motif: rings that each lack another
-        edge all align as the same path.
-        """
-        for _ in range(ROUNDS):
-            best = min([centre, *self.edits(centre)], key=self.cost)
-            if best == centre:
+    def centres(self, limit: int, start: Shape | None) -> list[Shape]:
+        seeds = list(_thinned(self.counts, SEEDS))
+        centres = [self.covering(start or self.seed(seeds, []), [])]
+        while len(centres) < limit:
+            more = [*centres, self.covering(self.seed(seeds, centres), centres)]
+            if self.left(more) > self.left(centres) - self.gain:
                 break
-            centre = best
-        return centre
+            centres = self.settled(more)
+        for number in reversed(range(start is not None, len(centres))):
+            fewer = centres[:number] + centres[number + 1 :]
+            if fewer and self.left(fewer) < self.left(centres) + self.gain:
+                centres = self.settled(fewer)
 
-    def cost(self, centre: Shape) -> float:
-        return round(float(self.weights @ self.distance(centre) ** 2), 9)
+        groups = _assigned(centres, self.sample)
+        found = []
+        for centre, shapes in groups.items():
+            counts = {shape: self.counts[shape] for shape in shapes}
+            found += _two_motifs(counts) or [fitted(centre, Sample(_thinned(counts, FIT_SAMPLE)))]
+        return list(dict.fromkeys(found)) or seeds[:1]
 
-    def edits(self, centre: Shape) -> list[Shape]:
-        """The element-wise median, and the centre with one doubtful edge less or one likely edge more."""
-        alignment = self.alignment(centre)
-        support = (self.weights @ alignment.matched).round(9)
-        extra = extra_edges(centre, dict(zip(self.shapes, self.weights, strict=True)), alignment.images)
-        likely = sorted((-round(share, 9), edge) for edge, share in extra.items() if share >= 0.1)
-        kept = [edge for edge, share in zip(centre.edges, support, strict=True) if share >= 0.5]
-        edits = [_extended(centre, kept, [edge for share, edge in likely if -share > 0.5])]
-        edits += [_extended(centre, centre.edges, [edge]) for _, edge in likely[:EDITS]]
-        if support.min(initial=1) < 0.9:
-            doubtful = np.argsort(support, kind="stable")[:EDITS]
-            edits += [centre.rebuilt(centre.edges[:at] + centre.edges[at + 1 :]) for at in doubtful]
-        return edits
+    def misfits(self, centres: Sequence[Shape]) -> np.ndarray:
+        """Each shape's misfit [S] to the best of the centres."""
+        each = [misfit(*self.sample.overlap(centre)) for centre in centres]
+        return np.min([np.ones(len(self.counts)), *each], axis=0)
 
+    def left(self, centres: Sequence[Shape]) -> float:
+        """The share of the shapes that the centres leave undescribed."""
+        return float(self.sample.mean(self.misfits(centres)))
 
-def _extended(centre: Shape, kept: Sequence[Arc], extra: Sequence[Arc]) -> Shape:
-    """Some of the centre's edges, and some from `extra_edges`, each with a new node if it needs one."""
-    edges, colours = list(kept), []
-    for u, v, kind in extra:
-        new = len(centre.colours) + len(colours)
-        colours += [-1 - end for end in (u, v) if end < 0]
-        edges.append(listed(new if u < 0 else u, new if v < 0 else v, kind))
-    return centre.rebuilt(edges, tuple(colours))
+    def seed(self, seeds: Sequence[Shape], centres: Sequence[Shape]) -> Shape:
+        return min(seeds, key=lambda seed: self.left([*centres, seed]))
+
+    def covering(self, centre: Shape, others: Sequence[Shape]) -> Shape:
+        """The centre, edited to describe the most of what the others leave."""
+        return fitted(centre, self.sample, self.misfits(others))
+
+    def settled(self, centres: Sequence[Shape]) -> list[Shape]:
+        """Each centre in turn makes room for the others."""
+        centres = list(centres)
+        for number, centre in enumerate(centres):
+            centres[number] = self.covering(centre, centres[:number] + centres[number + 1 :])
+        return centres
 
 
 def _two_motifs(group: Counts) -> list[Shape]:

@@ -110,7 +110,8 @@ class Prototype:
         return "\n".join(lines)
 
     def _class(self, label: int) -> str:
-        return f"{'output' if self.reference.output == 'regression' else 'class'} {self.layout.class_name(label)}"
+        word = "output" if self.reference.output == "regression" else "class"
+        return f"{word} {self.layout.class_name(label)}"
 
     def _edge(self, edge: Edge) -> str:
         u, v = (self._node(end) for end in edge.ends)

@@ -11,10 +11,9 @@ import numpy as np
 
 from gnnexplainer.motifs.canonical import Arc, canonical_order
 
-SYMMETRIES = 24  # how many of a shape's symmetries are sampled
 
 
-def is_directed(kind: int) -> bool:
+def is_directed(kind: Any) -> Any:
     """An edge's kind is twice its relation's number, plus 1 if it runs one way only."""
     return kind % 2 == 1
 
@@ -46,9 +45,15 @@ class Shape:
         return np.array(self.arcs, dtype=np.int64).reshape(-1, 3)
 
     @cached_property
-    def parts(self) -> Counter[tuple[int, int, int]]:
-        """The arcs by their ends' colours and their kind. A shape has all those of any shape inside it."""
-        return Counter((self.colours[u], self.colours[v], kind) for u, v, kind in self.arcs)
+    def parts(self) -> frozenset[tuple[Any, int]]:
+        """Its nodes by colour and least degree, and its arcs by colours and kind, each with a running count.
+
+        A shape has all the parts of any shape inside it.
+        """
+        degrees = Counter(end for edge in self.edges for end in edge[:2])
+        counts = Counter[Any]((self.colours[u], self.colours[v], kind) for u, v, kind in self.arcs)
+        counts.update((self.colours[node], least) for node in degrees for least in range(degrees[node]))
+        return frozenset((part, number) for part, count in counts.items() for number in range(count))
 
     def order(self, marks: Sequence[Any] | None = None) -> list[int]:
         """The nodes in canonical order; `marks` tell nodes of one colour apart."""
@@ -79,12 +84,3 @@ class Shape:
         else:
             nodes = max(parts, key=lambda part: sum(degree for _, degree in graph.degree(part)), default=[])
         return shape.take(nodes).canonical()
-
-    def symmetries(self) -> np.ndarray:
-        """Some renumberings [s, n] that leave a canonical shape as it is, the identity first."""
-        random, count = np.random.default_rng(0), len(self.colours)
-        found = {tuple(range(count))}
-        for _ in range(SYMMETRIES):
-            shuffled = np.lexsort((random.random(count), self.colours))
-            found.add(tuple(shuffled[self.take(shuffled.tolist()).order()].tolist()))
-        return np.array(sorted(found), dtype=np.int64).reshape(len(found), count)

@@ -1,19 +1,21 @@
 """Describe a group of members as a `Prototype`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from scipy.stats import mode
 
 from gnnexplainer.explanation import Explanations
-from gnnexplainer.motifs.alignment import Alignment, align
+from gnnexplainer.motifs.alignment import Alignment, align, extra_edges
 from gnnexplainer.motifs.corpus import Corpus, Member
-from gnnexplainer.motifs.grouping import distance, extra_edges
+from gnnexplainer.motifs.centre import distance
 from gnnexplainer.motifs.prototype import Edge, Node, Prototype
-from gnnexplainer.motifs.shape import Shape, is_directed, listed
+from gnnexplainer.motifs.shape import Shape, is_directed
 
 
 @dataclass(frozen=True)
@@ -27,37 +29,33 @@ class Group:
 
     def filled(self) -> "Group":
         """The group with every edge added that most members have between the centre's nodes."""
-        counts = Counter(member.shape for member in self.members)
-        extra = extra_edges(self.centre, counts, align(self.centre, list(counts)).images)
-        common = [e for e, count in extra.items() if min(e[:2]) >= 0 and 2 * count > len(self.members)]
+        images, _ = self._placed()
+        extra, has = extra_edges(self.centre, [member.shape for member in self.members], images[:, None])
+        common = [edge for edge in compress(extra, has.mean(0) > 0.5) if min(edge[:2]) >= 0]
         centre = replace(self.centre, edges=tuple(sorted([*self.centre.edges, *common])))
         return replace(self, centre=centre.canonical())
 
-    def median(self) -> tuple[Shape, Alignment]:
-        """The centre's edges that at least half of the members have, and where each member has them."""
-        centre, alignment = self.centre, self._align()
-        common = alignment.matched.mean(0) >= 0.5
-        edges = tuple(edge for edge, kept in zip(centre.edges, common, strict=True) if kept)
+    def median(self) -> tuple[Shape, np.ndarray, np.ndarray]:
+        """The centre's edges that at least half of the members have, and `_placed` for them."""
+        centre, (images, matched) = self.centre, self._placed()
+        common = matched.mean(0) >= 0.5
+        edges = tuple(compress(centre.edges, common))
         nodes = sorted({*range(centre.pins), *(end for edge in edges for end in edge[:2])})
-        shape = replace(centre, edges=edges).take(nodes)
-        return shape, Alignment(alignment.images[:, nodes], alignment.matched[:, common])
+        return replace(centre, edges=edges).take(nodes), images[:, nodes], matched[:, common]
 
-    def _align(self) -> Alignment:
+    def _placed(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each member's node for each of the centre's [members, n], and which edges it has [members, m]."""
         shapes = [member.shape for member in self.members]
         distinct = {shape: row for row, shape in enumerate(dict.fromkeys(shapes))}
-        found, rows = align(self.centre, list(distinct)), [distinct[shape] for shape in shapes]
-        images, matched = found.images[rows], found.matched[rows]
+        images, matched = _spread(align(self.centre, list(distinct)), [distinct[shape] for shape in shapes])
         if likeness := self._likeness(images[self.members.index(self.reference)]):
             found = align(self.centre, shapes, likeness)
-            as_good = found.matched.sum(1) >= matched.sum(1)
-            images[as_good], matched[as_good] = found.images[as_good], found.matched[as_good]
-        elif not matched.all():
-            _spread(self.centre, images, matched)
-        for row, shape in zip(images, shapes, strict=True):  # a target of another category is still pinned
-            unused = [pin for pin in range(shape.pins) if pin not in row]
-            for pin, image in zip(np.flatnonzero(row[: self.centre.pins] < 0), unused, strict=False):
-                row[pin] = image
-        return Alignment(images, matched)
+            as_good = found.common >= matched.sum(1)
+            images[as_good], matched[as_good] = found.images[as_good, 0], found.matched[as_good, 0]
+        for row in np.flatnonzero((images[:, : self.centre.pins] < 0).any(1)):  # targets of another category
+            pins = images[row, : min(self.centre.pins, shapes[row].pins)]
+            pins[pins < 0] = np.setdiff1d(range(shapes[row].pins), images[row])[: (pins < 0).sum()]
+        return images, matched
 
     def _likeness(self, images: np.ndarray) -> list[np.ndarray]:
         """How like each member's nodes are to the reference's; empty if features add nothing to colours."""
@@ -79,10 +77,10 @@ class Group:
 
 def describe(group: Group, classes: Mapping[int, Sequence[Member]]) -> Prototype:
     """The prototype of a group, set against the members of all classes."""
-    shape, alignment = group.median()
-    apart = distance(shape, [member.shape for member in group.members], alignment)
-    order = np.argsort(apart, kind="stable")
-    members, images = [group.members[row] for row in order], alignment.images[order]
+    shape, images, matched = group.median()
+    sizes = np.array([len(member.shape.edges) for member in group.members])
+    order = np.argsort(distance(matched.sum(1), sizes + len(shape.edges)), kind="stable")
+    members, images = [group.members[row] for row in order], images[order]
     label = group.reference.explanation.label
     return Prototype(
         label=label,
@@ -90,31 +88,27 @@ def describe(group: Group, classes: Mapping[int, Sequence[Member]]) -> Prototype
         nodes=tuple(_node(group.corpus, shape, node, members, at) for node, at in enumerate(images.T)),
         edges=tuple(
             _edge(group.corpus, shape, edge, float(support))
-            for edge, support in zip(shape.edges, alignment.matched.mean(0), strict=True)
+            for edge, support in zip(shape.edges, matched.mean(0), strict=True)
         ),
         members=Explanations(member.explanation for member in members),
         positions=tuple(member.position for member in members),
         mappings=tuple(_mapping(member, row) for member, row in zip(members, images.tolist(), strict=True)),
         reference=group.reference.explanation,
-        occurrence={other: _occurrence(shape, classes[other]) for other in classes},
+        occurrence=_occurrence(shape, classes),
         features=_top_features(group.members),
         class_features=_top_features(classes[label]),
     )
 
 
-def _spread(centre: Shape, images: np.ndarray, matched: np.ndarray) -> None:
-    """Turn members by the centre's symmetries so that their gaps do not all fall on one edge."""
-    symmetries = centre.symmetries()
-    number = {edge: at for at, edge in enumerate(centre.edges)}
-    on_edges = np.array(
-        [[number[listed(to[u], to[v], kind)] for u, v, kind in centre.edges] for to in symmetries.tolist()]
-    )
-    gaps = np.zeros(len(centre.edges), dtype=np.int64)
-    for row in np.flatnonzero(~matched.all(1)):
-        turned = matched[row][on_edges]
-        best = (~turned @ gaps).argmin()
-        images[row], matched[row] = images[row][symmetries[best]], turned[best]
-        gaps += ~turned[best]
+def _spread(alignment: Alignment, rows: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """One of the equally good ways for each of `rows`, such that their gaps do not all fall on one edge."""
+    gaps = np.zeros(alignment.matched.shape[2], dtype=np.int64)
+    ways = []
+    for row in rows:
+        missing = ~alignment.matched[row]
+        ways.append((missing @ gaps).argmin())
+        gaps += missing[ways[-1]]
+    return alignment.images[rows, ways], alignment.matched[rows, ways]
 
 
 def _node(corpus: Corpus, shape: Shape, node: int, members: Sequence[Member], images: np.ndarray) -> Node:
@@ -146,12 +140,12 @@ def _mapping(member: Member, images: list[int]) -> dict[Any, int]:
     return {layout.node(own): node for own, node in flat.items()} if layout.hetero else flat
 
 
-def _occurrence(shape: Shape, members: Sequence[Member]) -> float:
-    """The share of the members that contain the whole shape."""
-    counts = Counter(member.shape for member in members)
-    possible = [other for other in counts if shape.parts <= other.parts]
-    whole = align(shape, possible).matched.all(1)
-    return sum(counts[other] for other, has in zip(possible, whole, strict=True) if has) / len(members)
+def _occurrence(shape: Shape, classes: Mapping[int, Sequence[Member]]) -> dict[int, float]:
+    """The share of each class's members that contain the whole shape."""
+    distinct = {member.shape for members in classes.values() for member in members}
+    possible = [other for other in distinct if shape.parts <= other.parts]
+    whole = set(compress(possible, align(shape, possible).common == len(shape.edges)))
+    return {label: fmean(member.shape in whole for member in members) for label, members in classes.items()}
 
 
 def _top_features(members: Sequence[Member]) -> tuple[tuple[str, float], ...]:
