@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
+from gnnexplainer.methods.draws import GOLDEN
 from gnnexplainer.methods.gradients import edge_gradient, full_mask
 from gnnexplainer.methods.neighbourhoods import Neighbourhoods
 from gnnexplainer.methods.objective import Penalties, disagreement
@@ -24,7 +25,7 @@ UNSURE = 0.07  # a label this far from probability 1 is in full doubt
 AGAINST = 0.4, 0.0  # the share of its gain that an edge gets for speaking against the label
 SMOOTHING = 0.65, 0.2  # how far a gain moves to those of the edges next to it
 LAPLACIAN = 45.0, 1.0  # the price of an edge beyond a change of class, in prices of another edge
-ENTROPY = 0.05
+ENTROPY = 0.02
 BARGAIN = 4.0  # the best edge gains this many times its price
 
 FADED = 0.2  # what is left of an edge that a mask leaves out, so that it still has a gradient
@@ -46,8 +47,9 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     if goal.output == "regression":
         against = torch.ones_like(mask)
 
-    # The start: all edges fade together, from the whole graph to almost none of it.
+    # The start: all edges fade together, from the whole graph to almost none of it. The seed shifts the levels.
     levels = np.linspace(1, 0, steps - descents, endpoint=False)
+    levels -= levels[-1] * (options.seed * GOLDEN % 1) / 3
     slopes = torch.stack([edge_gradient(problem, goal.evidence, mask * level) for level in levels.tolist()])
     weights = mask.new_tensor(levels**1.4 / (levels**1.4).sum())[:, None]
     gain = (torch.maximum(slopes, -against * slopes) * weights).sum(0)

@@ -7,6 +7,8 @@ import numpy as np
 
 from gnnexplainer.problem import Slots
 
+GOLDEN = (5**0.5 - 1) / 2  # steps of this length, modulo 1, spread any number of draws evenly
+
 
 def mix(keys: np.ndarray, more: np.ndarray | int) -> np.ndarray:
     """Hashes `more` into the uint64 `keys`, with broadcasting (the finaliser of SplitMix64)."""

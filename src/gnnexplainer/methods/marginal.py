@@ -7,14 +7,13 @@ import torch
 from torch import Tensor
 
 from gnnexplainer.goal import Goal
-from gnnexplainer.methods.draws import mix, target_keys, uniform
+from gnnexplainer.methods.draws import GOLDEN, mix, target_keys, uniform
 from gnnexplainer.methods.segments import Segments
 from gnnexplainer.problem import FeatureBlock, Problem
 
 # Draws come from a sample of the data with about this many values, and at least this many rows.
 SAMPLE_VALUES = 2**18
 SAMPLE_ROWS = 128
-GOLDEN = (5**0.5 - 1) / 2  # steps of this length spread any number of draws evenly
 
 
 class Marginal:

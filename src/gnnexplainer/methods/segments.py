@@ -8,6 +8,7 @@ from gnnexplainer.problem import Slots
 
 # Scores closer than this share of their size are tied: kernels differ in their last digits.
 TIE = 1e-4
+EVERY_SIZE = 16
 
 
 def starts(owner: np.ndarray, count: int) -> np.ndarray:
@@ -47,6 +48,21 @@ def best_first(scores: np.ndarray, owner: np.ndarray) -> np.ndarray:
     step = np.ones(len(order), dtype=bool)
     step[1:] = (ordered[:-1] - ordered[1:] > TIE * (ordered[1:] + TIE)) | (owner[1:] != owner[:-1])
     return np.sort(step.cumsum() * len(order) + order) % max(len(order), 1)
+
+
+def ranking(scores: np.ndarray, slots: Slots) -> np.ndarray:
+    """Ranks [S] from 0 within each target, by falling score in [0, 1]."""
+    ranks = np.empty(len(slots), dtype=np.int64)
+    ranks[best_first(scores, slots.owner)] = places(slots.owner, slots.count)
+    return ranks
+
+
+def ladder(top: int) -> list[int]:
+    """Sizes worth trying, to `top` or just beyond: all up to `EVERY_SIZE`, then a quarter more each."""
+    sizes = [0]
+    while sizes[-1] < top:
+        sizes.append(sizes[-1] + 1 if sizes[-1] < EVERY_SIZE else sizes[-1] * 5 // 4)
+    return sizes
 
 
 class Segments:

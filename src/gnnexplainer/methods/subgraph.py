@@ -6,11 +6,10 @@ from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Solution
 from gnnexplainer.methods.growth import grow
 from gnnexplainer.methods.search import search
-from gnnexplainer.methods.segments import TIE, peak
+from gnnexplainer.methods.segments import EVERY_SIZE, TIE, ladder, peak
 from gnnexplainer.methods.trials import evaluate, judge
 from gnnexplainer.problem import Problem
 
-CURVE = 16  # the prediction is measured at every size up to this one
 SHOWN = 10  # an automatic size exceeds this only to keep the prediction
 STRONG = 0.5 - 10 * TIE  # an automatic size takes in the edges with this score
 NEGLIGIBLE = 1e-4  # a given size is not filled up with edges below this score
@@ -51,7 +50,7 @@ class Curves:
 def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, searches: bool) -> Solution:
     """The subgraphs of at most `size` edges, or as small as shows the strong edges and holds."""
     slots, curves = problem.slots, Curves(problem, goal)
-    limit = max(size or 0, CURVE)
+    limit = max(size or 0, EVERY_SIZE)
     ranks, reach = grow(slots, scores, limit)
     most = reach if size is None else np.minimum(reach, size)
     worthy = scores > (STRONG if size is None else NEGLIGIBLE)
@@ -87,9 +86,6 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
 
 
 def _sizes(reach: np.ndarray, extra: np.ndarray) -> np.ndarray:
-    """The sizes [R, T] to measure: all up to `CURVE`, then ever fewer up to `reach`, and `extra`."""
-    ladder, top = [0], reach.max()
-    while ladder[-1] < top:
-        ladder.append(ladder[-1] + 1 if ladder[-1] < CURVE else ladder[-1] * 5 // 4)
-    sizes = np.minimum(np.array(ladder)[:, None], reach)
-    return np.vstack([extra, sizes]) if extra.max() > CURVE else sizes
+    """The sizes [R, T] to measure: the ladder up to `reach`, and `extra`."""
+    sizes = np.minimum(np.array(ladder(reach.max()))[:, None], reach)
+    return np.vstack([extra, sizes]) if extra.max() > EVERY_SIZE else sizes
