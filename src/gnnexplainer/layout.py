@@ -30,6 +30,7 @@ class Layout:
     hetero: bool = False
     x: Mapping[str, Tensor] = field(default_factory=dict)  # [n, d], for each type that has features
     x_rows: Mapping[str, np.ndarray] = field(default_factory=dict)  # if x is partial: its nodes, sorted
+    edge_index: Mapping[EdgeType, Tensor] = field(default_factory=dict)  # the user's; empty once loaded
     node_names: Mapping[str, Any] = field(default_factory=dict)  # each indexed by a node's number
     feature_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     edge_feature_names: Mapping[EdgeType, Sequence[str]] = field(default_factory=dict)

@@ -1,0 +1,55 @@
+"""What the sliced and the general problem share."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnnexplainer.engine.tape import HALF
+from gnnexplainer.goal import predict
+from gnnexplainer.problem import FeatureBlock, Problem, Slots
+
+if TYPE_CHECKING:
+    from gnnexplainer.engine.engine import Engine
+
+
+class RecordedProblem(Problem):
+    """Targets that are the output rows `rows` of an engine's recording."""
+
+    def __init__(self, engine: "Engine", rows: np.ndarray, slots: Slots) -> None:
+        self.engine, self.rows, self.slots = engine, rows, slots
+
+    @cached_property
+    def full(self) -> Tensor:  # type: ignore[override]
+        return self.engine.subject.tape.full[self.rows]
+
+    def attention(self) -> np.ndarray:
+        return self.engine.attention[self.slots.unit]
+
+    def embedding(self) -> Tensor:
+        return self.engine.embeddings[self.rows]
+
+    def node_classes(self, nodes: np.ndarray) -> np.ndarray | None:
+        subject = self.engine.subject
+        if subject.task != "node" or subject.head.output == "regression":
+            return None
+        rows = nodes - subject.graph.layout.node_starts[subject.kind]
+        inside = (rows >= 0) & (rows < subject.rows)
+        if self.engine.classes is None:
+            self.engine.classes = predict(subject.head.output, subject.tape.full).cpu().numpy()
+        return np.where(inside, self.engine.classes[np.where(inside, rows, 0)], -1)
+
+    def block(self, kind: Any, owner: np.ndarray, source: np.ndarray) -> FeatureBlock:
+        """Rows `source` of a kind's features, for their owners."""
+        graph = self.engine.subject.graph
+        if isinstance(kind, str):
+            key = graph.own_nodes(source + graph.layout.node_starts[kind])
+        else:
+            first, second = graph.own_nodes(graph.ends[:, source + graph.layout.edge_starts[kind]])
+            key = (first << 31) + second
+        values, pool = graph.features()[kind][source], self.engine.pool(kind)
+        if values.dtype in HALF:
+            values, pool = values.to(torch.float32), pool.to(torch.float32)
+        return FeatureBlock(kind, owner, key, values, pool)

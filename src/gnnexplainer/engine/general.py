@@ -1,0 +1,128 @@
+"""The general path: every hard evaluation is the real model on a really pruned graph."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnnexplainer.engine.common import RecordedProblem
+from gnnexplainer.engine.estimate import edge_effects
+from gnnexplainer.engine.replay import Replay
+from gnnexplainer.engine.sets import spread
+from gnnexplainer.engine.subject import ModelFailed
+from gnnexplainer.explanation import Path
+from gnnexplainer.problem import FeatureProblem, Problem, Slots
+
+if TYPE_CHECKING:
+    from gnnexplainer.engine.engine import Engine
+
+
+class GeneralProblem(RecordedProblem):
+    """Gradients come from a replay of the whole tape or, on the path "deletions", from an estimate."""
+
+    def __init__(self, engine: "Engine", rows: np.ndarray, slots: Slots, path: Path) -> None:
+        super().__init__(engine, rows, slots)
+        self.path, self._subject = path, engine.subject
+        bounds = np.searchsorted(slots.owner, np.arange(slots.count + 1))
+        self._spans = [slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)]
+
+    def hard(self, keep: np.ndarray) -> Tensor:
+        return torch.stack([self._evaluate(target, keep[span]) for target, span in enumerate(self._spans)])
+
+    def soft(self, mask: Tensor) -> Tensor:
+        outputs = [function(mask[span]) for function, span in zip(self._relaxed, self._spans, strict=True)]
+        return torch.stack(outputs) + 0 * mask.sum()
+
+    def restrict(self, slots: np.ndarray, owner: np.ndarray, targets: np.ndarray) -> Problem:
+        return GeneralProblem(
+            self.engine, self.rows[targets], self.slots.take(slots, owner, targets), self.path
+        )
+
+    def features(self) -> FeatureProblem:
+        graph, differentiable = self._subject.graph, self.engine.has_feature_gradients
+        whole = {kind: rows for kind, rows in graph.features().items() if kind in self.engine.feature_kinds}
+        sources = {
+            kind: [self._touched(target, kind) for target in range(self.slots.count)] for kind in whole
+        }
+        blocks = [
+            self.block(kind, np.repeat(np.arange(len(rows)), [*map(len, rows)]), np.concatenate(rows))
+            for kind, rows in sources.items()
+        ]
+        replays: dict[int, Replay] = {}
+
+        def run(values: Sequence[Tensor]) -> Tensor:
+            outputs = []
+            for target, row in enumerate(self.rows):
+                features, keep = {}, self._units(target)
+                for block, given in zip(blocks, values, strict=True):
+                    at = torch.from_numpy(sources[block.kind][target]).to(given.device)
+                    features[block.kind] = (
+                        whole[block.kind].to(given.dtype).index_copy(0, at, given[block.owner == target])
+                    )
+                if not (differentiable and any(given.requires_grad for given in values)):
+                    outputs.append(self.engine.outputs(keep, features)[row])
+                    continue
+                if target not in replays:
+                    replays[target] = Replay(self._subject.record(keep), features=True)
+                for kind in features.keys() & graph.spans.keys():
+                    features[kind] = features[kind][keep[graph.units.of_edge[graph.spans[kind]]]]
+                outputs.append(replays[target](None, features)[row])
+            return torch.stack(outputs)
+
+        return FeatureProblem(blocks, run, differentiable and self._can_record())
+
+    def _units(self, target: int, keep: Any = slice(None)) -> np.ndarray:
+        """[U]: which of the graph's units are among some of a target's slots."""
+        units = np.zeros(self._subject.graph.unit_count, dtype=bool)
+        units[self.slots.unit[self._spans[target]][keep]] = True
+        return units
+
+    def _evaluate(self, target: int, keep: np.ndarray) -> Tensor:
+        return self.engine.outputs(self._units(target, keep))[self.rows[target]]
+
+    def _can_record(self) -> bool:
+        """Some models fail on a graph with few edges."""
+        return bool(self.hard(np.ones(len(self.slots), dtype=bool)).isfinite().all())
+
+    def _touched(self, target: int, kind: Any) -> np.ndarray:
+        """The rows of a kind's features that belong to a target's edges and anchors; for a graph, all."""
+        graph = self._subject.graph
+        edges = graph.units.edges[spread(graph.units.starts, self.slots.unit[self._spans[target]])[1]]
+        if not isinstance(kind, str):
+            span = graph.spans[kind]
+            return np.sort(edges[(edges >= span.start) & (edges < span.stop)]) - span.start
+        count = graph.layout.node_counts[kind]
+        rows = np.union1d(graph.ends[:, edges], self.slots.anchors[target]) - graph.layout.node_starts[kind]
+        return np.arange(count) if self._subject.task == "graph" else rows[(rows >= 0) & (rows < count)]
+
+    @cached_property
+    def _relaxed(self) -> list[Callable[[Tensor], Tensor]]:
+        """For each target, its outputs as a differentiable function of its slots' masks."""
+        replays: dict[bytes, Replay] = {}
+
+        def relax(target: int, span: slice) -> Callable[[Tensor], Tensor]:
+            keep, row = self._units(target), int(self.rows[target])
+            try:
+                if self.path == "general" and keep.tobytes() not in replays:
+                    replay = (
+                        self.engine.replay
+                        if keep.all()
+                        else Replay(self._subject.record(keep), features=False)
+                    )
+                    replays[keep.tobytes()] = replay
+            except ModelFailed:
+                pass
+            if keep.tobytes() not in replays:
+                ends, anchors = self.slots.ends[:, span], self.slots.anchors[target]
+                whole, effects = edge_effects(lambda left: self._evaluate(target, left), ends, anchors)
+                return lambda mask: whole + (mask - 1) @ effects
+            replay, units = (
+                replays[keep.tobytes()],
+                torch.from_numpy(self.slots.unit[span]).to(self._subject.device),
+            )
+            return lambda mask: replay(mask.new_ones(len(keep)).index_copy(0, units, mask))[row]
+
+        return [relax(target, span) for target, span in enumerate(self._spans)]

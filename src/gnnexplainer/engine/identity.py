@@ -1,0 +1,66 @@
+"""Follows edge numbers through whatever a model does to its `edge_index`."""
+
+import torch
+from torch import Tensor
+
+from gnnexplainer.engine.tape import RESHAPES, Node
+
+# Operations that only move elements, and the places of the arguments whose elements they move.
+_MOVES: dict[str, tuple[int, ...]] = {
+    **dict.fromkeys(RESHAPES, (0,)),
+    **dict.fromkeys(("select", "slice", "expand", "repeat", "t", "transpose", "permute", "flip"), (0,)),
+    **dict.fromkeys(("roll", "cat", "stack", "index", "index_select", "gather", "masked_select"), (0,)),
+    **dict.fromkeys(("select_scatter", "slice_scatter", "write_through"), (0, 1)),
+    "index_put": (0, 2),
+}
+_LOOKUPS = {"index", "index_select", "gather", "searchsorted", "bucketize"}
+
+
+class Identity:
+    """For each element of an integer tensor, the user's edge that it stands for; -1 for none.
+
+    Loops that the model adds, and indices such as `batch`, stand for no edge.
+    """
+
+    def __init__(self, inputs: dict[Node, Tensor]) -> None:
+        self._known: dict[Node, Tensor | None] = dict(inputs)
+
+    def __call__(self, node: Node) -> Tensor | None:
+        if node not in self._known:
+            whole = node.op is None or node.dtype.is_floating_point or node.dtype == torch.bool
+            self._known[node] = None if whole else self._follow(node)
+        return self._known[node]
+
+    def _follow(self, node: Node) -> Tensor | None:
+        if node.name in _MOVES and (moved := self._move(node)) is not None:
+            return moved
+        if node.name == "sort" and node.pick == 0 and (source := self(node.args[0])) is not None:
+            order = node.op(node.args[0].tensor(), *node.args[1:], **node.kwargs)[1]
+            return source.gather(node.argument("dim"), order)
+        if node.name in _LOOKUPS:  # as in cluster[edge_index]
+            sources = [
+                source for source in node.inputs[node.name != "bucketize" :] if source.shape == node.shape
+            ]
+        elif node.name in ("_to_copy", "where") or torch.Tag.pointwise in getattr(node.op, "tags", ()):
+            sources = node.inputs
+        else:
+            return None
+        edges = None
+        for source in sources:
+            if (found := self(source)) is not None:
+                edges = found if edges is None else torch.maximum(edges, found)
+        return None if edges is None else edges.expand(node.shape)
+
+    def _move(self, node: Node) -> Tensor | None:
+        args = [node.args[place] for place in _MOVES[node.name]]
+        moved = {item: self(item) for arg in args for item in (arg if type(arg) is tuple else [arg])}
+        if all(edges is None for edges in moved.values()):
+            return None
+        nothing = torch.full((), -1, dtype=torch.int32, device=node.device)
+
+        def get(source: Node) -> Tensor:
+            if source not in moved:
+                return source.tensor()
+            return nothing.expand(source.shape) if (edges := moved[source]) is None else edges
+
+        return node.run(get)

@@ -1,0 +1,195 @@
+"""The real model on the real graph: the truth that every replay is held against."""
+
+import random
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gnnexplainer.engine.masking import apply_masks
+from gnnexplainer.engine.record import Recorder
+from gnnexplainer.engine.tape import HALF, RESHAPES, Node, ancestors
+from gnnexplainer.explanation import Output, Task
+from gnnexplainer.inputs.caller import Caller, UnknownParameter
+from gnnexplainer.inputs.graph import Graph, as_rows, feature_key, store_of
+from gnnexplainer.inputs.outputs import Head, fetch, interpret, locate
+
+aten = torch.ops.aten
+_SQUASHES = {"softmax": "_softmax", "sigmoid": "sigmoid"}
+
+
+class ModelFailed(ValueError):
+    """The model raised an error of its own."""
+
+
+class Prediction(NamedTuple):
+    """What is known of the model's output before it runs."""
+
+    task: Task
+    kind: Any  # the node or edge type
+    rows: int
+    output: Output | None  # as the user declared it
+    y: Any  # the data's labels, whose type may tell what the output is
+
+
+@dataclass(frozen=True)
+class Tape:
+    """One forward pass, ready for masks."""
+
+    output: Node  # [rows, C] logits
+    full: Tensor  # its value
+    features: Mapping[Node, Any]  # the leaves of features that the output depends on, and their kinds
+    hidden: Node | None  # what the last linear layer was given
+    decisions: list[Node]  # the values that Python code looked at
+    imports: bool  # whether numbers came from outside PyTorch
+    inputs: frozenset[Node]  # the leaves that came from the data
+
+
+class Subject:
+    """A model and a graph, with `rows` outputs for the nodes of one type, some links or some graphs."""
+
+    def __init__(self, caller: Caller, graph: Graph, prediction: Prediction) -> None:
+        self.caller, self.graph = caller, graph
+        self.task, self.kind, self.rows, self._declared, self._y = prediction
+        tensors = (
+            value for store in graph.data.stores for value in store.values() if isinstance(value, Tensor)
+        )
+        self.device = caller.device or next(tensors, torch.empty(0)).device
+        self._head: Head | None = None
+        self._writes = False
+        # Dense models differ on whether they want a batch axis.
+        dense = "adj" in graph.data and not graph.layout.hetero and graph.data.adj.layout == torch.strided
+        self._padded = dense and self.task == "graph"
+        try:
+            self.tape = self.record(None)
+        except ModelFailed as error:
+            if not dense:
+                raise
+            self._padded = not self._padded
+            try:
+                self.tape = self.record(None)
+            except ModelFailed:
+                raise error from error.__cause__
+
+    @property
+    def head(self) -> Head:
+        assert self._head is not None
+        return self._head
+
+    def evaluate(self, keep: np.ndarray | None, features: Mapping[Any, Tensor] | None = None) -> Tensor:
+        """The logits [rows, C] with only the units `keep` [U] left, and perhaps other features."""
+        data = self.graph.edited(None if keep is None else keep[self.graph.units.of_edge], features)
+        recorder = Recorder() if self._writes else None  # it undoes the model's writes
+        try:
+            with self.caller.sandbox(self.device), recorder or nullcontext():
+                values = fetch(self._call(data), self.head.place, self.rows).clone()
+        finally:
+            if recorder:
+                recorder.finish()
+        return self.head.logits(self._widen(values))
+
+    def record(self, keep: np.ndarray | None) -> Tape:
+        """A tape of the model on the graph with only the units `keep` left."""
+        graph, recorder = self.graph, Recorder()
+        edges = None if keep is None else keep[graph.units.of_edge]
+        data = graph.edited(edges)
+        inputs = [value for store in data.stores for value in store.values() if isinstance(value, Tensor)]
+        leaves = frozenset(recorder.node(value) for value in inputs if value.layout == torch.strided)
+        features = {recorder.node(store_of(data, kind)[feature_key(kind)]): kind for kind in graph.features()}
+        for tensor, numbers, is_matrix in graph.carriers(data, edges):
+            (recorder.matrices if is_matrix else recorder).watch(tensor, numbers)
+        try:
+            # Without oneDNN a recurrent layer is plain matrix products.
+            with self.caller.sandbox(self.device), torch.backends.mkldnn.flags(False, None, None, None):
+                state = _random_state(self.device)
+                with recorder:
+                    result = self._call(data)
+                draws = state != _random_state(self.device)
+                place = self._head.place if self._head else self._locate(result, recorder)
+                with recorder:
+                    values = fetch(result, place, self.rows)
+                output, values = recorder.node(values), self._widen(values.clone())
+        finally:
+            recorder.finish()
+        self._writes |= bool(recorder.overwritten)
+
+        last = output.through(RESHAPES)
+        if self._head is None:
+            self._head = Head(place, *interpret(values, last.name, self._declared, self.task, self._y))
+            if draws:
+                self._refuse_randomness(self.head.logits(values))
+        full = self.head.logits(values)
+        if last.name == _SQUASHES.get(self.head.squash) and last.args[1:2] in (
+            (),
+            (-1,),
+            (len(last.shape) - 1,),
+        ):
+            output = output.like(aten.reshape.default, last.args[0], output.shape)  # probabilities saturate
+            full = self._widen(output.tensor())
+        elif self.head.squash != "none":
+            output = output.like(self.head.logits, output)
+        apply_masks([output, *recorder.decisions], recorder.edges, graph.units.of_edge, features)
+        used = set(ancestors(output))
+        return Tape(
+            output=output,
+            full=full,
+            features={
+                node: kind
+                for node, kind in features.items()
+                if node in used and as_rows(node.value) is not None
+            },
+            hidden=recorder.hidden if recorder.hidden in used else None,
+            decisions=recorder.decisions,
+            imports=any(
+                node in used and node.dtype.is_floating_point and node.shape for node in recorder.imported
+            ),
+            inputs=leaves,
+        )
+
+    def _call(self, data: Any) -> Any:
+        try:
+            return self.caller(data, self._padded)
+        except (UnknownParameter, MemoryError):
+            raise
+        except Exception as error:
+            raise ModelFailed(
+                f"The model failed on this graph with {type(error).__name__}: {error}\n"
+                "Check that the features have the shape and type that it was trained on. If it is not called "
+                "by the names of the data's attributes, pass forward=lambda model, data: model(...)."
+            ) from error
+
+    def _widen(self, values: Tensor) -> Tensor:
+        return values.detach().to(self.device, torch.float32 if values.dtype in HALF else values.dtype)
+
+    def _locate(self, result: Any, recorder: Recorder) -> tuple[Any, ...]:
+        def last(tensors: list[Any]) -> list[int]:
+            nodes = [recorder.node(torch.as_tensor(tensor)).through(RESHAPES) for tensor in tensors]
+            sources = set(ancestors(*(source for node in nodes for source in node.inputs)))
+            return list({node: number for number, node in enumerate(nodes) if node not in sources}.values())
+
+        return locate(result, self.rows, self.task, self.kind, self._y, last)
+
+    def _refuse_randomness(self, first: Tensor) -> None:
+        with self.caller.sandbox(self.device):
+            torch.rand(97), torch.rand(97, device=self.device), np.random.rand(97), random.random()
+            again = self.evaluate(None)
+        if not torch.allclose(first, again, rtol=1e-4, atol=1e-6 * float(first.abs().max()), equal_nan=True):
+            raise ValueError(
+                "The model's output is random even in eval mode, so it has no one prediction to explain. The usual "
+                "cause is dropout that cannot be switched off: write F.dropout(x, p, training=self.training)."
+            )
+
+
+def _random_state(device: torch.device) -> tuple[Any, ...]:
+    states = [torch.get_rng_state(), *([torch.cuda.get_rng_state(device)] if device.type == "cuda" else [])]
+    numpy_state: Any = np.random.get_state()
+    return (
+        *(state.numpy().tobytes() for state in states),
+        numpy_state[1].tobytes(),
+        numpy_state[2],
+        random.getstate(),
+    )
