@@ -12,6 +12,7 @@ from gnnexplainer.motifs.shape import Shape, listed
 REACH = 1 / 3  # the greatest distance from a member to its centre
 EDITS = 4  # the most changes of one edge that are tried in a round
 ROUNDS = 8
+RESTARTS = 2
 DIGITS = 9  # sums are compared at this precision, so that equal ones tie
 
 
@@ -57,19 +58,31 @@ def fitted(centre: Shape, sample: Sample, others: np.ndarray | None = None) -> S
     all align as the same path.
     """
     fit = _Fit(sample, others)
-    for _ in range(ROUNDS):
-        best = min([centre, *fit.median(centre), *fit.edits(centre)], key=fit.cost)
-        if best == centre:
-            break
-        centre = best
-    return centre
+    return min(map(fit.descend, [centre, *fit.restarts(centre)]), key=fit.cost)
 
 
 class _Fit:
     def __init__(self, sample: Sample, others: np.ndarray | None) -> None:
         self.sample = sample
         self.others = others
-        self.edge = (2 * float(sample.mean(sample.sizes))) ** -2  # about what one unmatched edge costs
+        self.edge = (
+            max(1.0, 2 * float(sample.mean(sample.sizes))) ** -2
+        )  # about what one unmatched edge costs
+
+    def descend(self, centre: Shape) -> Shape:
+        for _ in range(ROUNDS):
+            best = min([centre, *self.median(centre), *self.edits(centre)], key=self.cost)
+            if best == centre:
+                break
+            centre = best
+        return centre
+
+    def restarts(self, centre: Shape) -> list[Shape]:
+        """Common shapes one edge away. From them, a centre with one edge moved is a single step."""
+        common, total = self.sample.overlap(centre)
+        weights = self.sample.weights * (distance(common, total) <= REACH)
+        rows = np.flatnonzero((total - 2 * common == 1) & (weights > 0.1 * weights.sum()))
+        return [self.sample.shapes[row] for row in sorted(rows, key=lambda row: -weights[row])[:RESTARTS]]
 
     def costs(self, common: np.ndarray, total: np.ndarray) -> np.ndarray:
         """The cost [k] of centres, from their overlaps [S, k]."""

@@ -8,9 +8,10 @@ import numpy as np
 
 from gnnexplainer.explanation import Explanation
 from gnnexplainer.motifs.corpus import Columns, Corpus, Member
-from gnnexplainer.motifs.grouping import grouped
+from gnnexplainer.motifs.group import Group
+from gnnexplainer.motifs.grouping import grouped, middle
 from gnnexplainer.motifs.prototype import Prototypes
-from gnnexplainer.motifs.summary import Group, describe
+from gnnexplainer.motifs.summary import describe
 
 MAX_EDGES = 64  # of a larger explanation, the best edges stand for it
 
@@ -54,13 +55,16 @@ def prototypes(
 
     found = Prototypes()
     for label, members in classes.items():
-        if single:
-            chosen = named.get(label) or _central(members)
-            groups = [Group(corpus, members, chosen, chosen.shape).filled()]
-        else:
-            groups = list(_groups(corpus, members, limit, named.get(label)))
+        start = named.get(label)
+        groups = [_whole(corpus, members, start)] if single else _groups(corpus, members, limit, start)
         found += [describe(group, classes) for group in groups]
     return found
+
+
+def _whole(corpus: Corpus, members: Sequence[Member], named: Member | None) -> Group:
+    reference = named or _central(members)
+    centre = middle(Counter(member.shape for member in members), reference.shape)
+    return Group(corpus, members, reference, centre)
 
 
 def _groups(corpus: Corpus, members: Sequence[Member], limit: int, named: Member | None) -> Iterator[Group]:

@@ -15,7 +15,7 @@ from gnnexplainer.motifs.shape import Shape
 
 MIN_GAIN = 0.03  # a centre must describe this share of the class that no other describes
 SAMPLE = 200  # centres are chosen on at most this many different shapes
-SEEDS = 16  # of which this many are tried as starting points
+SEEDS = 8  # of which this many more are tried as the start of each centre
 FIT_SAMPLE = 48  # and this many decide the edits of one centre
 
 Counts = Mapping[Shape, float]
@@ -25,13 +25,21 @@ def grouped(counts: Counts, limit: int, start: Shape | None = None) -> dict[Shap
     """At least one and at most `limit` centres, each with its shapes. The first grows from `start`."""
     empty = [shape for shape in counts if not shape.edges]
     rest = {shape: count for shape, count in counts.items() if shape.edges}
-    groups = {max(empty, key=counts.__getitem__): empty} if empty else {}
+    enough = MIN_GAIN * sum(counts.values())
+    groups = {}
+    if sum(counts[shape] for shape in empty) >= enough:
+        groups[max(empty, key=counts.__getitem__)] = empty
     if rest:
-        search = _Search(_thinned(rest, SAMPLE), MIN_GAIN * sum(counts.values()) / sum(rest.values()))
+        search = _Search(_thinned(rest, SAMPLE), enough / sum(rest.values()))
         centres = search.centres(limit, start if start in rest else None)
         groups |= _assigned(centres, Sample(rest))
     common_first = sorted(groups, key=lambda centre: -sum(counts[shape] for shape in groups[centre]))
     return {centre: groups[centre] for centre in common_first[:limit]}
+
+
+def middle(counts: Counts, start: Shape) -> Shape:
+    """The one centre of all the shapes, reached from `start`."""
+    return fitted(start, Sample(_thinned(counts, FIT_SAMPLE))) if start.edges else start
 
 
 def _assigned(centres: Sequence[Shape], sample: Sample) -> dict[Shape, list[Shape]]:
@@ -47,26 +55,28 @@ class _Search:
         self.counts = counts
         self.gain = gain
         self.sample = Sample(counts)
+        self.seeds: dict[Shape, None] = {}
 
     def centres(self, limit: int, start: Shape | None) -> list[Shape]:
-        seeds = list(_thinned(self.counts, SEEDS))
-        centres = [self.covering(start or self.seed(seeds, []), [])]
-        while len(centres) < limit:
-            more = [*centres, self.covering(self.seed(seeds, centres), centres)]
+        centres = [self.covering(start or self.seed([]), [])]
+        while len(centres) < limit and self.left(centres) >= self.gain:
+            more = [*centres, self.covering(self.seed(centres), centres)]
             if self.left(more) > self.left(centres) - self.gain:
                 break
             centres = self.settled(more)
-        for number in reversed(range(start is not None, len(centres))):
-            fewer = centres[:number] + centres[number + 1 :]
-            if fewer and self.left(fewer) < self.left(centres) + self.gain:
-                centres = self.settled(fewer)
+        while len(centres) > 1:
+            spare = range(start is not None, len(centres))
+            fewer = self.settled(min((centres[:at] + centres[at + 1 :] for at in spare), key=self.left))
+            if self.left(fewer) >= self.left(centres) + self.gain:
+                break
+            centres = fewer
 
         groups = _assigned(centres, self.sample)
         found = []
         for centre, shapes in groups.items():
             counts = {shape: self.counts[shape] for shape in shapes}
-            found += _two_motifs(counts) or [fitted(centre, Sample(_thinned(counts, FIT_SAMPLE)))]
-        return list(dict.fromkeys(found)) or seeds[:1]
+            found += _two_motifs(counts) or [middle(counts, centre)]
+        return list(dict.fromkeys(found)) or [self.seed([])]
 
     def misfits(self, centres: Sequence[Shape]) -> np.ndarray:
         """Each shape's misfit [S] to the best of the centres."""
@@ -77,8 +87,12 @@ class _Search:
         """The share of the shapes that the centres leave undescribed."""
         return float(self.sample.mean(self.misfits(centres)))
 
-    def seed(self, seeds: Sequence[Shape], centres: Sequence[Shape]) -> Shape:
-        return min(seeds, key=lambda seed: self.left([*centres, seed]))
+    def seed(self, centres: Sequence[Shape]) -> Shape:
+        """The shape that adds the most to the centres, among some of those that they describe badly."""
+        misfits = zip(self.counts.items(), self.misfits(centres), strict=True)
+        left = {shape: count * share for (shape, count), share in misfits if share}
+        self.seeds |= dict.fromkeys(_thinned(left, SEEDS))
+        return min(self.seeds, key=lambda seed: self.left([*centres, seed]))
 
     def covering(self, centre: Shape, others: Sequence[Shape]) -> Shape:
         """The centre, edited to describe the most of what the others leave."""

@@ -12,7 +12,6 @@ import numpy as np
 from gnnexplainer.motifs.canonical import Arc, canonical_order
 
 
-
 def is_directed(kind: Any) -> Any:
     """An edge's kind is twice its relation's number, plus 1 if it runs one way only."""
     return kind % 2 == 1
