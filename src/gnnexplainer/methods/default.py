@@ -47,7 +47,7 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     if goal.output == "regression":
         against = torch.ones_like(mask)
 
-    # The start: all edges fade together, from the whole graph to almost none of it. The seed shifts the levels.
+    # The start: all edges fade together, through levels that the seed shifts a little.
     levels = np.linspace(1, 0, steps - descents, endpoint=False)
     levels -= levels[-1] * (options.seed * GOLDEN % 1) / 3
     slopes = torch.stack([edge_gradient(problem, goal.evidence, mask * level) for level in levels.tolist()])

@@ -9,12 +9,14 @@ from torch import Tensor
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
 from gnnexplainer.methods.gradients import gradient, working_dtype
-from gnnexplainer.methods.marginal import FeatureView, importance
+from gnnexplainer.methods.marginal import FeatureView
 from gnnexplainer.methods.swaps import swap_gains
 from gnnexplainer.problem import Problem
 
-FADE = (0.7, 0.4, 0.1)  # after a step at F = 1, all of F falls through these values
-BUDGETED = 2  # and then sum(F) <= K_F is spent on the features that have gained most
+# In three quarters of the steps all of F fades from 1 to 0. The rest spend sum(F) <= K_F on the best features.
+STEPS = 16
+WIDE, WIDE_STEPS = 128, 4  # with more features than this, a step is dear and a draw varies less
+FAVOUR = 0.5  # a value that speaks for the label gains up to this share, and one against it loses it
 NOISE = 1e-4  # a score below this is 0
 
 
@@ -38,42 +40,33 @@ def feature_scores(view: FeatureView, goal: Goal, gains: list[Tensor]) -> dict[A
 
 
 def _mask_gains(view: FeatureView, goal: Goal, budget: int, dtype: torch.dtype) -> list[Tensor]:
-    """The mean gradient for F, along a path from all features to the best `budget`."""
-    matrices, steps = view.smooth, len(FADE) + BUDGETED
+    """[T, d] for each smooth matrix: the typical size of the gradient for F, summed over its steps.
 
-    def slopes(values: list[Tensor]) -> list[Tensor]:
-        values = [value.detach().requires_grad_() for value in values]
-        return [slope.to(dtype) for slope in gradient(goal.evidence(view.run(matrices, values)), values)]
-
-    # Measured from one row, so that a constant column gives exactly 0.
-    offsets = [
-        (m.values - m.sample[:1]).to(dtype) - (m.sample - m.sample[:1]).to(dtype).mean(0) for m in matrices
-    ]
+    That gradient is (X - Z) times the gradient for X. The typical size of X - Z is known, and using
+    it in place of each draw's removes most of their noise.
+    """
+    matrices = view.smooth
+    steps = WIDE_STEPS if sum(matrix.width for matrix in matrices) > WIDE else STEPS
+    fading = np.linspace(1, 0, steps - steps // 4) ** 2
+    offsets, distances = zip(*(matrix.offsets(dtype) for matrix in matrices), strict=True)
+    gains = [offset.new_zeros(view.count, offset.shape[1]) for offset in offsets]
+    if not any(distance.any() for distance in distances):
+        return gains
+    favour = 0.0 if goal.output == "regression" else FAVOUR
     draws = [matrix.draws(steps) for matrix in matrices]
-    before = slopes([matrix.values for matrix in matrices])
-    totals = [offset * slope for offset, slope in zip(offsets, before, strict=True)]
-
-    def gains() -> list[Tensor]:
-        sums = (matrix.rows.sum(total) for matrix, total in zip(matrices, totals, strict=True))
-        return [importance(total / (steps + 1), goal) for total in sums]
-
     for step in range(steps):
-        gaps = [
-            m.sample.index_select(0, rows[step]).sub_(m.values)
-            for m, rows in zip(matrices, draws, strict=True)
-        ]
-        if step < len(FADE):
-            values = [m.values.add(gap, alpha=1 - FADE[step]) for m, gap in zip(matrices, gaps, strict=True)]
-        else:
-            masks = [budget * gain / gain.sum(1, keepdim=True).clamp(min=1e-30) for gain in gains()]
-            values = [
-                m.values.addcmul(gap, m.rows.spread((1 - mask.clamp(max=1)).to(gap.dtype)))
-                for m, gap, mask in zip(matrices, gaps, masks, strict=True)
-            ]
-        now = slopes(values)
-        # The gradient for F is (X - Z) * now. Adding (Z - mean Z) * before, whose mean is 0, cancels
-        # most of the noise of drawing Z.
-        for total, offset, gap, old, new in zip(totals, offsets, gaps, before, now, strict=True):
-            total.addcmul_(offset, old).addcmul_(gap, old - new)
-        before = now
-    return gains()
+        values = []
+        for matrix, rows, gain in zip(matrices, draws, gains, strict=True):
+            other = matrix.sample.index_select(0, rows[step])
+            if step < len(fading):
+                other.lerp_(matrix.values, float(fading[step]))
+            else:
+                mask = (gain * (budget / gain.sum(1, keepdim=True).clamp(min=1e-30))).clamp(max=1)
+                other.lerp_(matrix.values, matrix.rows.spread(mask.to(other.dtype)))
+            values.append(other.requires_grad_())
+        slopes = gradient(goal.evidence(view.run(matrices, values)), values)
+        for matrix, slope, offset, distance, gain in zip(
+            matrices, slopes, offsets, distances, gains, strict=True
+        ):
+            gain += matrix.rows.sum((slope.abs() * distance).addcmul_(slope, offset, value=favour))
+    return [gain / steps for gain in gains]

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gnnexplainer.goal import Goal
 from gnnexplainer.methods.draws import GOLDEN, mix, target_keys, uniform
 from gnnexplainer.methods.segments import Segments
 from gnnexplainer.problem import FeatureBlock, Problem
@@ -35,6 +34,14 @@ class Marginal:
         positions = (self._phase + GOLDEN * np.arange(count)[:, None]) % 1
         return torch.as_tensor((positions * len(self.sample)).astype(np.int64), device=self.sample.device)
 
+    def offsets(self, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """X - Z [P, d]: its mean, and its typical size. Both are exactly 0 in a constant column."""
+        first = self.sample[:1].to(dtype)
+        shifted = self.sample.to(dtype) - first
+        mean = shifted.mean(0)
+        offsets = (self.values.to(dtype) - first).sub_(mean)
+        return offsets, offsets.hypot(shifted.sub_(mean).abs_().mean(0))
+
     def _pick(self, positions: np.ndarray) -> Tensor:
         rows = (positions * len(self.sample)).astype(np.int64)
         return self.sample.index_select(0, torch.as_tensor(rows, device=self.sample.device))
@@ -57,8 +64,3 @@ class FeatureView:
         """The outputs [T, C] with other values in some of the matrices."""
         changed = {matrix.kind: value for matrix, value in zip(matrices, values, strict=True)}
         return self._features.run([changed.get(block.kind, block.values) for block in self._features.blocks])
-
-
-def importance(gain: Tensor, goal: Goal) -> Tensor:
-    """A feature that speaks against a class counts for less than one for it. A regressor has no sides."""
-    return torch.maximum(gain, gain * (-1.0 if goal.output == "regression" else -0.2))

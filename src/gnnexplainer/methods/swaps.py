@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from gnnexplainer.goal import Goal
-from gnnexplainer.methods.marginal import FeatureView, Marginal, importance
+from gnnexplainer.methods.marginal import FeatureView, Marginal
 
 GROUPS = 24  # columns, or groups of columns, tried in one round
 SURVIVORS = 6  # groups whose columns go on to the next round
@@ -14,19 +14,19 @@ TRIES = 16  # draws among which a value other than the present one is looked for
 
 @torch.no_grad()
 def swap_gains(view: FeatureView, goal: Goal, matrix: Marginal) -> Tensor:
-    """[T, d]: how much the prediction loses, on average, when a column is drawn from the data.
+    """[T, d]: how far the prediction moves, on average, when a column is drawn from the data.
 
     A wide matrix is first narrowed down by swapping groups of columns; the others score 0.
     """
-    base = goal.evidence(view.run([], []))
+    base = goal.margin(view.run([], []))
     gains = base.new_zeros(view.count, matrix.width)
     if not len(matrix.values):
         return gains
 
     def loss(columns: Tensor, others: Tensor) -> Tensor:
         swapped = matrix.rows.spread(torch.zeros_like(gains, dtype=torch.bool).scatter_(1, columns, True))
-        change = base - goal.evidence(view.run([matrix], [torch.where(swapped, others, matrix.values)]))
-        return importance(change.nan_to_num(0.0, 0.0, 0.0), goal)
+        change = base - goal.margin(view.run([matrix], [torch.where(swapped, others, matrix.values)]))
+        return change.nan_to_num(0.0, 0.0, 0.0).abs()
 
     repeats = min(EVALUATIONS // min(matrix.width, GROUPS), 8)
     draws = matrix.draws(repeats * TRIES).view(repeats, TRIES, -1)
