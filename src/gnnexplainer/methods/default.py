@@ -16,6 +16,7 @@ from gnnexplainer.methods.gradients import edge_gradient, full_mask
 from gnnexplainer.methods.neighbourhoods import Neighbourhoods
 from gnnexplainer.methods.objective import Penalties, disagreement
 from gnnexplainer.methods.segments import Segments, starts
+from gnnexplainer.methods.trials import evidence_gradients
 from gnnexplainer.problem import Problem
 
 STEPS = 13
@@ -50,7 +51,7 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     # The start: all edges fade together, through levels that the seed shifts a little.
     levels = np.linspace(1, 0, steps - descents, endpoint=False)
     levels -= levels[-1] * (options.seed * GOLDEN % 1) / 3
-    slopes = torch.stack([edge_gradient(problem, goal.evidence, mask * level) for level in levels.tolist()])
+    slopes = evidence_gradients(problem, goal, mask.new_tensor(levels)[:, None].expand(-1, len(mask)))
     weights = mask.new_tensor(levels**1.4 / (levels**1.4).sum())[:, None]
     gain = (torch.maximum(slopes, -against * slopes) * weights).sum(0)
     influence = targets.relative((slopes.abs() * mask.new_tensor(levels**4)[:, None]).sum(0))

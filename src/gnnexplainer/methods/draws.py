@@ -27,11 +27,11 @@ def target_keys(slots: Slots, seed: int) -> np.ndarray:
     """A key [T] for each target."""
     keys = mix(np.zeros(slots.count, dtype=np.uint64), seed % 2**63)
     for anchor in slots.anchors.T:
-        keys = mix(keys, anchor - slots.origin)
+        keys = mix(keys, anchor)
     return keys
 
 
 def slot_keys(slots: Slots, seed: int) -> np.ndarray:
     """A key [S] for each slot. Parallel edges share theirs."""
-    source, destination = slots.ends - slots.origin[slots.owner]
+    source, destination = slots.ends
     return mix(target_keys(slots, seed)[slots.owner], (source << 32) + destination)

@@ -13,7 +13,7 @@ from gnnexplainer.methods.marginal import FeatureView
 from gnnexplainer.methods.swaps import swap_gains
 from gnnexplainer.problem import Problem
 
-# In three quarters of the steps all of F fades from 1 to 0. The rest spend sum(F) <= K_F on the best features.
+# In three quarters of the steps, F fades from 1 to 0. The rest spend sum(F) <= K_F on the best features.
 STEPS = 16
 WIDE, WIDE_STEPS = 128, 4  # with more features than this, a step is dear and a draw varies less
 FAVOUR = 0.5  # a value that speaks for the label gains up to this share, and one against it loses it

@@ -27,6 +27,8 @@ def search(
     closest = np.full(len(size), -np.inf)
     shake = np.geomspace(0.5, 4, TRIALS)[:, None]
     for round_ in range(ROUNDS):
+        if not len(slots):
+            break
         targets, local = np.unique(owner[slots], return_inverse=True)
         copies = local + len(targets) * np.arange(TRIALS)[:, None]
         trials = problem.slots.take(np.tile(slots, TRIALS), copies.ravel(), np.tile(targets, TRIALS))
@@ -47,6 +49,4 @@ def search(
         closest[targets] = np.fmax(closest[targets], support.max(0))
         order = np.where(closer[local] & keep[best[local], entry], order / 4, order + closer[local] / 2)
         slots, order = slots[~done], order[~done]
-        if not len(slots):
-            break
     return found

@@ -11,81 +11,88 @@ from gnnexplainer.methods.trials import evaluate, judge
 from gnnexplainer.problem import Problem
 
 SHOWN = 10  # an automatic size exceeds this only to keep the prediction
-STRONG = 0.5 - 10 * TIE  # an automatic size takes in the edges with this score
+STRONG = 0.3 - TIE  # an automatic size takes in the edges with this score
 NEGLIGIBLE = 1e-4  # a given size is not filled up with edges below this score
 
 
-class Curves:
-    """The goal's value, and whether it holds, on each target's first 0, 1, 2, ... ranks alone."""
+def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, searches: bool) -> Solution:
+    """The subgraphs of at most `size` edges, or else the smallest that show the strong edges and hold."""
+    owner, count = problem.slots.owner, problem.slots.count
+    limit, everyone = max(size or 0, EVERY_SIZE), np.ones(count, dtype=bool)
+    nested = _Nested(problem, goal)
+    nested.grow(everyone, scores, limit)
+    most = np.minimum(nested.reach, size or limit)
+    worthy = (scores > (NEGLIGIBLE if size else STRONG)) & (
+        nested.ranks < most.clip(max=size or SHOWN)[owner]
+    )
+    wanted = peak(nested.ranks[worthy] + 1, owner[worthy], count)
+    nested.measure(everyone, wanted)
+    found = nested.smallest_holding(wanted, most)
+
+    if searches and (found < 0).any():
+        shorter = nested.largest_holding(most)
+        found = np.where((found < 0) & (4 * shorter >= 3 * wanted), shorter, found)
+        better = search(problem, goal, nested.ranks, (found < 0) & (most > 0), most)
+        sizes = np.bincount(owner[better], minlength=count)
+        if (mended := sizes > 0).any():
+            nested.grow(mended, (scores + 2 * better) / 3, limit)
+            nested.measure(mended, sizes)
+            found = np.where(mended, nested.smallest_holding(np.minimum(wanted, sizes), sizes), found)
+        found = np.where(found < 0, shorter, found)
+
+    # A label that the whole graph does not give either is not worth a large subgraph.
+    if size is None and (failed := (found < 0) & (most == limit) & goal.holds(goal.full).cpu().numpy()).any():
+        nested.grow(failed, scores, len(scores))
+        nested.measure(failed, wanted)
+        found = np.where(failed, nested.smallest_holding(wanted, nested.reach), found)
+
+    found = np.where(found < 0, wanted, found)
+    removed = goal.value(problem.hard(nested.ranks >= found[owner])).cpu().numpy()
+    length = np.minimum(nested.reach, np.maximum(found, limit)) + 1
+    return Solution(
+        scores, nested.ranks, found, nested.values, length, removed, nested.holds[everyone, found]
+    )
+
+
+class _Nested:
+    """Each target's connected subgraphs of 0, 1, 2, ... edges, and what the model makes of each alone."""
 
     def __init__(self, problem: Problem, goal: Goal) -> None:
-        self.problem, self.goal = problem, goal
-        self.values = np.full((problem.slots.count, 1), np.nan)
+        self.problem, self.goal, slots = problem, goal, problem.slots
+        self.ranks = np.zeros(len(slots), dtype=np.int64)
+        self.reach = np.zeros(slots.count, dtype=np.int64)  # the largest size grown
+        self.values = np.full((slots.count, 1), np.nan)  # by size; NaN where not measured
         self.holds = np.zeros(self.values.shape, dtype=bool)
 
-    def measure(self, ranks: np.ndarray, sizes: np.ndarray, chosen: np.ndarray) -> None:
-        """Measures the targets `chosen` [T] (boolean) anew, at their sizes [R, T], the last the largest."""
-        owner, targets = self.problem.slots.owner, chosen.nonzero()[0]
-        slots = (ranks < np.where(chosen, sizes[-1], 0)[owner]).nonzero()[0]
-        outputs = evaluate(self.problem, slots, targets, ranks[slots] < sizes[:, owner[slots]])
-        if (missing := sizes[-1, targets].max() + 1 - self.values.shape[1]) > 0:
+    def grow(self, chosen: np.ndarray, scores: np.ndarray, limit: int) -> None:
+        """Ranks the edges of the `chosen` [T] (boolean) targets anew."""
+        slots = self.problem.slots
+        own = chosen[slots.owner].nonzero()[0]
+        part = slots.take(own, (chosen.cumsum() - 1)[slots.owner[own]], chosen.nonzero()[0])
+        self.ranks[own], self.reach[chosen] = grow(part, scores[own], limit)
+
+    def measure(self, chosen: np.ndarray, extra: np.ndarray) -> None:
+        """Evaluates the `chosen` targets anew, on the ladder of sizes and at their `extra` [T] size."""
+        owner, targets, reach = self.problem.slots.owner, chosen.nonzero()[0], self.reach * chosen
+        sizes = np.minimum(np.array(ladder(reach.max()))[:, None], reach)
+        if extra[chosen].max() > EVERY_SIZE:
+            sizes = np.vstack([sizes, extra])
+        slots = (self.ranks < reach[owner]).nonzero()[0]
+        outputs = evaluate(self.problem, slots, targets, self.ranks[slots] < sizes[:, owner[slots]])
+        if (missing := reach.max() + 1 - self.values.shape[1]) > 0:
             self.values = np.hstack([self.values, np.full((len(chosen), missing), np.nan)])
             self.holds = np.hstack([self.holds, np.zeros((len(chosen), missing), dtype=bool)])
         self.values[targets], self.holds[targets] = np.nan, False
         at = targets, sizes[:, targets]
         self.values[at], self.holds[at], _ = judge(self.goal, targets, outputs)
 
-    def first_holding(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        """Each target's smallest size from `low` to `high` that holds, or -1."""
+    def smallest_holding(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        """[T]: the smallest size from `low` to `high` that holds, or -1."""
         sizes = np.arange(self.holds.shape[1])
         holds = self.holds & (sizes >= low[:, None]) & (sizes <= high[:, None])
         return np.where(holds.any(1), holds.argmax(1), -1)
 
-    def last_holding(self, high: np.ndarray) -> np.ndarray:
-        """Each target's largest size from 1 to `high` that holds, or -1."""
+    def largest_holding(self, high: np.ndarray) -> np.ndarray:
+        """[T]: the largest size from 1 to `high` that holds, or -1."""
         sizes = np.arange(self.holds.shape[1])
         return np.where(self.holds & (sizes >= 1) & (sizes <= high[:, None]), sizes, -1).max(1)
-
-
-def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, searches: bool) -> Solution:
-    """The subgraphs of at most `size` edges, or as small as shows the strong edges and holds."""
-    slots, curves = problem.slots, Curves(problem, goal)
-    limit = max(size or 0, EVERY_SIZE)
-    ranks, reach = grow(slots, scores, limit)
-    most = reach if size is None else np.minimum(reach, size)
-    worthy = scores > (STRONG if size is None else NEGLIGIBLE)
-    worthy &= ranks < (np.minimum(most, SHOWN) if size is None else most)[slots.owner]
-    least = peak(ranks[worthy] + 1, slots.owner[worthy], slots.count)
-    curves.measure(ranks, _sizes(reach, least), np.ones(slots.count, dtype=bool))
-    found = curves.first_holding(least, most)
-
-    if searches:
-        shorter = curves.last_holding(most)
-        found = np.where((found < 0) & (4 * shorter >= 3 * least), shorter, found)
-        if (failed := (found < 0) & (most > 0)).any():
-            better = search(problem, goal, ranks, failed, most if size else np.minimum(most, SHOWN))
-            sizes = np.bincount(slots.owner[better], minlength=slots.count)
-            if (mended := sizes > 0).any():
-                new_ranks, new_reach = grow(slots, (scores + 2 * better) / 3, limit)
-                ranks, reach = (
-                    np.where(mended[slots.owner], new_ranks, ranks),
-                    np.where(mended, new_reach, reach),
-                )
-                curves.measure(ranks, _sizes(reach, sizes), mended)
-            found = np.where(mended, sizes, np.where(failed, shorter, found))
-
-    if size is None and (failed := (found < 0) & (reach == limit)).any():
-        ranks = np.where(failed[slots.owner], (longer := grow(slots, scores, len(slots)))[0], ranks)
-        curves.measure(ranks, _sizes(longer[1], least), failed)
-        found = np.where(failed, curves.first_holding(least, longer[1]), found)
-
-    found = np.where(found < 0, least, found)
-    removed = goal.value(problem.hard(ranks >= found[slots.owner])).cpu().numpy()
-    ok = curves.holds[np.arange(slots.count), found]
-    return Solution(scores, ranks, found, curves.values, np.maximum(reach, found) + 1, removed, ok)
-
-
-def _sizes(reach: np.ndarray, extra: np.ndarray) -> np.ndarray:
-    """The sizes [R, T] to measure: the ladder up to `reach`, and `extra`."""
-    sizes = np.minimum(np.array(ladder(reach.max()))[:, None], reach)
-    return np.vstack([extra, sizes]) if extra.max() > EVERY_SIZE else sizes
