@@ -57,7 +57,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     add("--split", metavar="COLUMN", help="says train, val or test (default: 70, 15 and 15%% at random)")
     add("--layers", type=positive, metavar="N", help="how many hops the model sees (default: 3; 2 if large)")
     add("--width", type=positive, metavar="N", help="of each layer (default: 64; 32 if large)")
-    add("--steps", type=positive, metavar="N", help="at most (default: 600; 2000 for many graphs)")
+    add("--steps", type=positive, metavar="N", help="at most (default: 400; up to 2000 for graphs)")
     add("--seed", type=natural, default=0, metavar="N", help="default: 0")
     add("--device", default="cpu", metavar="NAME", help="such as cuda (default: cpu)")
 
@@ -148,8 +148,8 @@ def _verdict(scores: dict[str, float], tested: str) -> str:
     if "rmse" in scores:
         better = scores["rmse"] < scores["baseline_rmse"]
         text = (
-            f"Held-out RMSE: {scores['rmse']:.4g} on {tested} (always the mean: {scores['baseline_rmse']:.4g}); "
-            f"mean absolute error {scores['mae']:.4g}."
+            f"Held-out RMSE: {scores['rmse']:.4g} on {tested} "
+            f"(always the mean: {scores['baseline_rmse']:.4g}); mean absolute error {scores['mae']:.4g}."
         )
     else:
         better = scores["accuracy"] > scores["baseline_accuracy"] or scores.get("auc", 0) > 0.7

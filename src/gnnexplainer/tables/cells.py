@@ -38,6 +38,8 @@ def read_numbers(table: Table, name: str, remedy: str) -> np.ndarray:
         values = _plain_numbers(pc.if_else(missing, "nan", plain))
     assert values is not None
     table.require(~(np.abs(values) > LARGEST), f"the number in column {name!r} is infinite or too large.")
+    if table.decimal is None:
+        _refuse_doubtful_points(table, name, values)
     return values
 
 
@@ -57,6 +59,17 @@ def _with_points(table: Table, name: str, cells: pa.Array) -> pa.Array:
     remedy = "Use one mark throughout, or pass --decimal , if points separate thousands."
     table.require(~_matches(cells, r"\d\.\d"), f"{problem} {remedy}", cells)
     return pc.replace_substring(cells, ",", ".")
+
+
+def _refuse_doubtful_points(table: Table, name: str, values: np.ndarray) -> None:
+    """Beside 950, and with no 0.5 or 1.25 to settle it, 1.200 may well be twelve hundred."""
+    broken = values[values % 1 > 0]
+    if len(broken) and (np.abs(broken) > 1).all() and (broken.round(3) == broken).all():
+        cells = table.text(name)
+        pointed = _matches(cells, r"\.")
+        if not pointed.all() and (pointed == _matches(cells, r"^[-+]?[1-9]\d{0,2}\.\d{3}$")).all():
+            problem = f"in column {name!r} has a point that may mark decimals or thousands."
+            table.require(~pointed, f"{problem} Pass --decimal . or --decimal , to say which.", cells)
 
 
 def _is_typed(cells: pa.Array) -> bool:

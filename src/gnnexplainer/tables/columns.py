@@ -1,6 +1,7 @@
 """How one column becomes numbers: as it is, or as categories."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -161,8 +162,8 @@ def _in_order(names: list[str]) -> list[str]:
 
 
 def _twins(names: Sequence[str]) -> list[str]:
-    """The first few names that differ in letter case or a final full stop alone."""
+    """The first few names that differ in letter case, letter width or a final full stop alone."""
     groups: dict[str, list[str]] = {}
     for name in names:
-        groups.setdefault(name.casefold().rstrip("."), []).append(name)
+        groups.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(name)
     return next((group for group in groups.values() if len(group) > 1), [])

@@ -15,6 +15,7 @@ from gnnexplainer.tables.table import Table, is_empty, numbered, positions
 log = logging.getLogger(__name__)
 
 USUAL_HEADERS = {("source", "target"), ("src", "dst"), ("from", "to")}
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_edge_list(edges_path: Path, nodes_path: Path | None, dialect: Dialect, keys: Keys) -> Source:
@@ -41,6 +42,8 @@ def read_edge_list(edges_path: Path, nodes_path: Path | None, dialect: Dialect, 
             problem = f"is not an id in column {id_column!r} of {nodes_path}."
             remedy = "Add the node or delete the edge. (--id and --ends name other columns.)"
             edges.require(~(unknown[0] | unknown[1]), f"{problem} {remedy}", shown)
+        if ids[-1].as_py().casefold().rstrip(":") in TOTALS and not (ends == len(ids) - 1).any():
+            log.warning("%s: this looks like a row of totals, but is read as a node.", nodes.where(-1))
     source = Source("tables", nodes, ids, edges, ends.reshape(2, -1))
     return _grouped(source, nodes.find(keys.graph_column)) if keys.graph_column else source
 
@@ -69,6 +72,10 @@ def _read_edges(
     names = [table.find(name) for name in end_columns] if end_columns else list(table.columns)[:2]
     if len(names) < 2:
         raise ValueError(f"{path} needs two columns for the edges' ends, separated by commas, say.")
+    for usual in USUAL_HEADERS:
+        named = [name for name in map(table.lookup, usual) if name]
+        if len(named) == 2 and named != names and not end_columns:
+            log.warning("%s: the ends are %r and %r. For %r and %r, pass --ends.", path, *names, *named)
     sides = [table.text(name) for name in names]
     table.require(~(is_empty(sides[0]) | is_empty(sides[1])), "an end of the edge is missing.")
     return table.without(names), pa.concat_arrays(sides)

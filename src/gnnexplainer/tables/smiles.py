@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from gnnexplainer.tables.files import Dialect, read_table
 from gnnexplainer.tables.source import Collection, Keys, Source, counting
-from gnnexplainer.tables.table import Table, positions
+from gnnexplainer.tables.table import Table, is_empty, positions
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +35,12 @@ def read_smiles(
     smiles_column = keys.smiles_column or (alike[0] if len(alike) == 1 else "smiles")
     smiles_column = table.find(smiles_column, "Name the one with the molecules with --smiles-column.")
     first = next(iter(table.columns))
-    if keys.id is None and first in (smiles_column, label and table.lookup(label)):
+    if keys.id:
+        ids = table.ids(table.find(keys.id))
+    elif first in (smiles_column, label and table.lookup(label)):
         ids = counting(len(table), 1)
     else:
-        ids = table.ids(table.find(keys.id) if keys.id else first)
+        ids = _distinct(table, first)
 
     cells = table.text(smiles_column)
     atoms: list[tuple[int, str, int, str]] = []  # the molecule's row, element, charge, name
@@ -63,6 +65,17 @@ def read_smiles(
     of_node = np.searchsorted(kept, rows)
     graphs = Collection(table.take(kept), ids.take(kept), of_node, cells.take(kept).to_pylist())
     return Source("smiles", nodes, pa.array(names), edges, np.array([begins, ends], dtype=np.int64), graphs)
+
+
+def _distinct(table: Table, name: str) -> pa.Array:
+    """Nothing refers to a molecule's name, so one that is missing or repeated only gains its row's number."""
+    ids = table.text(name)
+    if not (unclear := is_empty(ids) | (positions(ids, ids) != np.arange(len(ids)))).any():
+        return ids
+    problem = f"in column {name!r} is a repeated or missing id, so '@' and the row's number are added to it."
+    log.warning(table.complaint(unclear, problem, ids))
+    marked = zip(ids.to_pylist(), table.rows, unclear, strict=True)
+    return pa.array([f"{text}@{row}" if mark else text for text, row, mark in marked], ids.type)
 
 
 def _parse(text: str) -> Any:

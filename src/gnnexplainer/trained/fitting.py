@@ -23,12 +23,12 @@ from gnnexplainer.trained.tasks import Examples, InOneGraph, MissingLinks, Whole
 log = logging.getLogger(__name__)
 
 RATE = 0.005
-DECAY = 0.01
+DECAY = 5e-4
 CHECKS = 40  # times that the validation loss is measured
 PATIENCE = 10  # checks without a better loss, after which training stops
 MOST_VALIDATED = 2_000
 MOST_TESTED = 100_000
-WIDE = 100  # features, beyond which dropout pays
+WIDE = 100  # features, beyond which dropout helps to classify nodes
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,14 @@ def fit(source: Source, encoding: Encoding, settings: Settings) -> Fitted:
     device = torch.device(settings.device)
     with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []), torch.enable_grad():
         torch.manual_seed(settings.seed)
-        network = StandardGNN(shape, dropout=0.5 if shape.features > WIDE else 0.0).to(device)
-        steps = settings.steps or (2000 if source.graphs else 600)
+        dropout = 0.5 if shape.features > WIDE and shape.task == "node" else 0.0
+        network = StandardGNN(shape, dropout).to(device)
+        steps = settings.steps or (int(np.clip(2 * len(split.train), 400, 2000)) if source.graphs else 400)
         _optimise(network, examples, split, steps, settings.progress)
 
     with torch.no_grad():
+        for weights in network.parameters():  # Decay leaves subnormal numbers, on which CPUs are slow.
+            weights.masked_fill_(weights.abs() < 1e-12, 0)
         if not encoding.classes:
             network.head.weight.mul_(unit)
             network.head.bias.mul_(unit).add_(centre)
@@ -129,7 +132,7 @@ def _examples(
 
 
 def _optimise(network: StandardGNN, examples: Examples, split: Split, steps: int, progress: bool) -> None:
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=DECAY, fused=True)
+    optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=DECAY, fused=True)
     validation = examples.rng.permutation(split.validation)[:MOST_VALIDATED]
     every = max(1, steps // CHECKS)
     least, best_step, best = np.inf, 0, None

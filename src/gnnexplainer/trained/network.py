@@ -86,5 +86,5 @@ class StandardGNN(nn.Module):
         elif self.shape.task == "link":
             assert edge_label_index is not None
             u, v = h[edge_label_index[0]], h[edge_label_index[1]]
-            h = torch.cat([u * v, u, v] if self.shape.directed else [u * v, u + v], dim=1)
+            h = torch.cat([u * v, (u - v).abs()] + [u - v] * self.shape.directed, dim=1)
         return self.head(self.hidden(self.dropout(h)).relu())
