@@ -9,7 +9,7 @@ from gnnexplainer.motifs.alignment import Alignment, align, extra_edges
 from gnnexplainer.motifs.canonical import Arc
 from gnnexplainer.motifs.shape import Shape, listed
 
-REACH = 1 / 3  # the greatest distance from a member to its centre
+REACH = 0.33  # the greatest distance from a member to its centre: one edge is no member of two
 EDITS = 4  # the most changes of one edge that are tried in a round
 ROUNDS = 8
 RESTARTS = 2
@@ -23,7 +23,7 @@ def distance(common: np.ndarray, total: np.ndarray, free: int = 0) -> np.ndarray
 
 def misfit(common: np.ndarray, total: np.ndarray) -> np.ndarray:
     """From 0 for a shape within one edge of a centre to 1 for one that the centre does not describe."""
-    return (distance(common, total, free=1) / REACH).clip(max=1)
+    return np.where(distance(common, total) <= REACH, distance(common, total, free=1) / REACH, 1.0)
 
 
 class Sample:

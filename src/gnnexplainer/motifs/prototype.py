@@ -94,6 +94,9 @@ class Prototype:
         """Draw the prototype, on Matplotlib axes if given, and return the figure."""
         return import_module("gnnexplainer.plots").prototype(self, ax)
 
+    def _repr_html_(self) -> str:
+        return Prototypes([self])._repr_html_()
+
     def __repr__(self) -> str:
         shown = [self._edge(edge) for edge in self.edges[:SHOWN_EDGES]]
         shown += ["..."] * (len(self.edges) > SHOWN_EDGES)
@@ -124,6 +127,9 @@ class Prototype:
 
 class Prototypes(list[Prototype]):
     """Prototypes by class, and within a class the most common first."""
+
+    def _repr_html_(self) -> str:
+        return import_module("gnnexplainer.plots.notebook").prototypes(self)
 
     def __repr__(self) -> str:
         return "\n".join(map(repr, self))
