@@ -22,8 +22,9 @@ def demo(out: Path, *, seed: int = 0, show: Callable[[str], None] = print) -> No
     model = models.train("paper", data, seed=seed)
     show(f"Trained the authors' model: {models.accuracy(model, data):.0%} test accuracy.")
 
+    # As in the paper, a subgraph may have as many edges as the motif. The features are constant.
     explain, start = gx.explain, perf_counter()
-    found = explain(model, data, nodes=houses, features=False, seed=seed)
+    found = explain(model, data, nodes=houses, size=6, features=False, seed=seed)
     show(f"Explained {len(found)} house nodes in {perf_counter() - start:.1f} s.")
     planted = data.edge_truth[np.concatenate([e.subgraph for e in found])].double().mean()
     show(
@@ -37,8 +38,8 @@ def demo(out: Path, *, seed: int = 0, show: Callable[[str], None] = print) -> No
 
     prototypes = gx.prototypes(found, limit=2)
     gx.plots.prototypes(prototypes, columns=3).savefig(out / PROTOTYPES)
-    found.report(out / REPORT)
+    found.report(out / REPORT, prototypes=prototypes)
     show(f"Wrote {PICTURE}, {PROTOTYPES}, {REPORT} and {SAVED} to {out}.\n")
     show("What each class has in common (the model may need only part of a house):")
     for prototype in prototypes:
-        show(f"  {prototype.title}, {len(prototype.nodes)} nodes and {len(prototype.edges)} edges")
+        show(f"  {prototype.title}, edges: {len(prototype.edges)}")

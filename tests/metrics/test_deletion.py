@@ -142,7 +142,7 @@ def test_every_task_agrees_with_its_checks_alone_and_together(task):
         (lambda *case: metrics.fidelity_curves(*case, sizes=[]), "at least one size"),
         (lambda *case: metrics.robust_fidelity(*case, alpha_plus=2), "from 0 to 1"),
         (lambda *case: metrics.characterization_score(*metrics.fidelity(*case)), "regressor"),
-        (lambda explainer, _: metrics.fidelity(explainer, star("binary")[1]), "kind of output"),
+        (lambda explainer, _: metrics.fidelity(explainer, star("binary", label=0)[1]), "kind of output"),
     ],
 )
 def test_bad_input_names_its_cause(call, cause):

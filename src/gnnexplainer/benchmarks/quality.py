@@ -59,8 +59,8 @@ def planted(
         edges = data.edge_index[:, near]
         scores.append(answer.scores[near])
         truths.append(data.edge_truth[near] & (motif[edges[0]] == motif[node]))
-        once = [undirected(edges, values)[1] for values in (scores[-1], truths[-1])]
-        precisions.append(metrics.precision_at_k(once[0], once[1], size))
+        score, true = (undirected(edges, values)[1] for values in (scores[-1], truths[-1]))
+        precisions.append(metrics.precision_at_k(score, true * (score > 0), size))  # no lucky zeros
     return {
         "auc": metrics.auc(torch.cat(scores), torch.cat(truths)),
         "precision": float(np.mean(precisions)),
@@ -82,6 +82,7 @@ def graph_motifs(
     """The pooled "auc" over 200 graphs that have a truth, and the model's test "accuracy".
 
     They are Mutagenicity's first such mutagens, Benzene's first positives, and every fifth of BA-2motifs.
+    `seed` also goes to the explainer.
     """
     data = source.data(name)
     if "edge_truth" not in data[0]:
@@ -92,7 +93,7 @@ def graph_motifs(
         label = 0 if name == "Mutagenicity" else 1
         graphs, default = [g for g in data if g.y == label and g.edge_truth.any()][:200], "gin-3x32"
     graphs, model = graphs[::every], source.model(name, architecture or default, seed)
-    found = answers(method, model, graphs, range(len(graphs)), **options)
+    found = answers(method, model, graphs, range(len(graphs)), seed=seed, **options)
     scores, truth = torch.cat([a.scores for a in found]), torch.cat([g.edge_truth for g in graphs])
     return {"auc": metrics.auc(scores, truth), "accuracy": models.accuracy(model, data)}
 

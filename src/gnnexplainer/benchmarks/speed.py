@@ -83,11 +83,11 @@ def _pyg(work: Workload, sample: Sequence[Any], device: str) -> tuple[float | No
         crops[0].output(work.model), wholes[0].output(work.model), atol=1e-3, rtol=1e-3
     )
     cropped = timed(crops)
-    # The whole graph costs the same for any target. It is skipped if its forward passes alone lose by far.
+    # The whole graph costs the same for any target. It is skipped if its forward passes alone take longer.
     forwards = PYG_STEPS * min(
         _each(lambda call: call.output(work.model), wholes[:1], device) for _ in range(3)
     )
-    return (timed(evenly(wholes, 5)) if forwards < 3 * cropped else None), cropped
+    return (timed(evenly(wholes, 3)) if forwards < cropped else None), cropped
 
 
 def _each(function: Callable[[Any], Any], inputs: Sequence[Any], device: str) -> float:
