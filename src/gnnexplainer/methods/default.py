@@ -1,4 +1,4 @@
-"""The default method: the paper's objective, from a better start and in few, large steps.
+"""The default method: the objective of `objective.py`, from a better start and in few, large steps.
 
 An edge's *gain* is the likelihood's gradient, averaged over all masks seen so far, and its *price* is
 the penalties' gradient. At an optimum the two balance, so each step sets the mask from their ratio.
@@ -6,7 +6,6 @@ the penalties' gradient. At an optimum the two balance, so each step sets the ma
 
 import numpy as np
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from gnnexplainer.goal import Goal
@@ -19,65 +18,70 @@ from gnnexplainer.methods.segments import Segments, starts
 from gnnexplainer.methods.trials import evidence_gradients
 from gnnexplainer.problem import Problem
 
-STEPS = 13
-UNSURE = 0.07  # a label this far from probability 1 is in full doubt
+STEPS = 13  # a quarter of them descend, and the others make the start
 
-# Pairs give a setting for a sure prediction and for one in doubt, where the likelihood counts for more.
-AGAINST = 0.4, 0.0  # the share of its gain that an edge gets for speaking against the label
-SMOOTHING = 0.65, 0.2  # how far a gain moves to those of the edges next to it
-LAPLACIAN = 45.0, 1.0  # the price of an edge beyond a change of class, in prices of another edge
+# log P is flat where P is near 1, and there the penalties decide; in doubt, the likelihood does.
+# A pair is a setting's value for a certain label, and for one whose probability is below 1 - UNSURE.
+UNSURE = 0.07
+AGAINST = 0.7, 0.0  # the share of its gain that an edge gets for speaking against the label
+SMOOTHING = 0.65, 0.1  # how far a gain moves towards those of the edges next to it, in each round
+LAPLACIAN = 100.0, 1.0  # the price of an edge beyond a change of class, where another edge's is 1
 ENTROPY = 0.02
-BARGAIN = 4.0  # the best edge gains this many times its price
 
-FADED = 0.2  # what is left of an edge that a mask leaves out, so that it still has a gradient
-KEPT, REMOVED = 0.15, 0.9  # the weights of the masked graph and of its complement, against the start's
-FLOOR = 0.004  # an edge that moves the output scores at least this, or as much as it moves it
+ROUNDS = 4  # of smoothing
+BARGAIN = 4.0  # an edge is wholly in the mask down to a ratio this many times below the best
+LEFT = 0.2  # of an edge that a mask leaves out, so that it still has a gradient
+KEPT, REMOVED = 0.225, 0.675  # the weights of steps on the mask and on its complement; the start's is 1
+REASONS = 11  # the best edges for the label, which an edge against it does not outrank
+FLOOR = 0.004  # an edge that moves a certain prediction scores this, or as much as it moves it
 
 
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     """Each slot's ratio of gain to price, as a share of its target's best."""
-    steps, mask = options.steps or STEPS, full_mask(problem)
+    steps, whole = options.steps or STEPS, full_mask(problem)
     descents = steps // 4
-    targets = Segments(problem.slots.owner, problem.slots.count, mask.device)
+    targets = Segments(problem.slots.owner, problem.slots.count, whole.device)
     graph = Neighbourhoods(problem.slots)
-    doubt = targets.spread(_doubt(goal)).to(mask)
-    against, smoothing = (sure + (unsure - sure) * doubt for sure, unsure in (AGAINST, SMOOTHING))
+    doubt = targets.spread(_doubt(problem, goal)).to(whole)
+    against = whole if goal.output == "regression" else _blend(AGAINST, doubt)
+    smooth = graph.smoother(_blend(SMOOTHING, doubt), ROUNDS)
     penalties = Penalties(1.0, ENTROPY, LAPLACIAN[0] * (LAPLACIAN[1] / LAPLACIAN[0]) ** doubt - 1)
-    differs = torch.as_tensor(_beyond(problem, goal, graph)).to(mask)
-    smooth = graph.smoother(smoothing)
-    if goal.output == "regression":
-        against = torch.ones_like(mask)
+    differs = whole.new_tensor(_beyond(problem, goal, graph))
 
     # The start: all edges fade together, through levels that the seed shifts a little.
-    levels = np.linspace(1, 0, steps - descents, endpoint=False)
-    levels -= levels[-1] * (options.seed * GOLDEN % 1) / 3
-    slopes = evidence_gradients(problem, goal, mask.new_tensor(levels)[:, None].expand(-1, len(mask)))
-    weights = mask.new_tensor(levels**1.4 / (levels**1.4).sum())[:, None]
-    gain = (torch.maximum(slopes, -against * slopes) * weights).sum(0)
-    influence = targets.relative((slopes.abs() * mask.new_tensor(levels**4)[:, None]).sum(0))
+    levels = np.linspace(1, 0, steps - descents, endpoint=False)[:, None]
+    levels = whole.new_tensor(levels - levels[-1] * (options.seed * GOLDEN % 1) / 3)
+    slopes = evidence_gradients(problem, goal, levels.expand(-1, len(whole)))
+    gain = (torch.maximum(slopes, -against * slopes) * levels**1.5).sum(0) / (levels**1.5).sum()
+    influence = targets.relative((slopes.abs() * levels**4).sum(0))
 
     def ratio(mask: Tensor) -> Tensor:
-        return targets.relative(smooth(targets.relative(gain)) / penalties.price(mask, differs))
+        # Smoothing neither unseats the best edge nor makes much of one that gains little.
+        own = targets.relative(gain)
+        smoothed = (0.9 * targets.relative(smooth(own))).clamp(own.square().square(), 4 * own)
+        return targets.relative(smoothed / penalties.price(mask, differs))
 
     # The descent: the mask must keep the prediction, and its complement must lose it.
-    mask = mask / 2
+    mask = whole / 2
     for step in range(descents):
         mask = (BARGAIN * ratio(mask)).clamp(max=1)
-        shown, weight = (mask, 3 * KEPT / 2) if step % 3 == 1 else (1 - mask, 3 * REMOVED / 4)
-        slope = edge_gradient(problem, goal.evidence, FADED + (1 - FADED) * shown)
+        shown, weight = (mask, KEPT) if step % 3 == 1 else (1 - mask, REMOVED)
+        slope = edge_gradient(problem, goal.evidence, LEFT + (1 - LEFT) * shown)
         gain += torch.maximum(slope, -against * slope) * (weight / descents)
 
-    # Edges that speak against the label rank below its reasons, but above the edges that do nothing.
-    floor = _lowest_third(influence, targets, problem) * doubt + FLOOR
-    scores = torch.maximum(ratio(mask), torch.minimum(influence, floor * (1 + influence / 100)))
-    return scores.float().cpu().numpy()
+    return _with_floor(problem, *(one.float().cpu().numpy() for one in (ratio(mask), influence, doubt)))
 
 
-def _doubt(goal: Goal) -> Tensor:
-    """[T]: from 0 for a certain label to 1."""
+def _doubt(problem: Problem, goal: Goal) -> Tensor:
+    """[T]: from 0 for a certain label to 1. A graph has no anchor, so it leans more on the penalties."""
+    doubt = ((-goal.evidence(goal.full)).sigmoid() / UNSURE).clamp(max=1).nan_to_num(1.0)
     if goal.output == "regression":
-        return torch.ones_like(goal.scale)
-    return ((-goal.evidence(goal.full)).sigmoid() / UNSURE).clamp(max=1).nan_to_num(1.0)
+        return torch.ones_like(doubt)
+    return doubt if problem.slots.anchors.size else doubt / 2
+
+
+def _blend(pair: tuple[float, float], doubt: Tensor) -> Tensor:
+    return pair[0] + (pair[1] - pair[0]) * doubt
 
 
 def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
@@ -88,14 +92,22 @@ def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
     differs = disagreement(problem)
     if not differs.any():
         return differs
-    part = connected_components(graph.adjacency(~differs), directed=False)[1]
+    part = graph.components(~differs)
     beyond = differs | ~np.isin(part, part[graph.anchors], kind="table")[graph.ends[0]]
     return beyond & goal.holds(problem.hard(~beyond)).cpu().numpy()[problem.slots.owner]
 
 
-def _lowest_third(values: Tensor, targets: Segments, problem: Problem) -> Tensor:
-    """[S]: the value in [0, 1] that a third of the same target's values lie below."""
-    owner = problem.slots.owner
-    bounds = starts(owner, targets.count)
-    ordered = np.sort(2.0 * owner + values.cpu().numpy())
-    return values.new_tensor(ordered[(bounds[:-1] + np.diff(bounds) // 3)[owner]] - 2.0 * owner)
+def _with_floor(problem: Problem, scores: np.ndarray, influence: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """Lifts the edges that move the output but are no reason for it above those that do nothing.
+
+    They come after the `REASONS`, and before the third of the edges that have the least influence.
+    """
+    owner, bounds = problem.slots.owner, starts(problem.slots.owner, problem.slots.count)
+
+    def nth_lowest(values: np.ndarray, n: np.ndarray) -> np.ndarray:
+        return np.sort(2.0 * owner + values)[(bounds[:-1] + n)[owner]] - 2.0 * owner
+
+    counts = np.diff(bounds)
+    after_reasons = 0.9 * nth_lowest(scores, (counts - 1 - REASONS).clip(min=0))
+    floor = doubt * np.maximum(nth_lowest(influence, counts // 3), after_reasons) + (1 - doubt) * FLOOR
+    return np.maximum(scores, np.minimum(influence, floor * (1 + influence / 100))).astype(np.float32)

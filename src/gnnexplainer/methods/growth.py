@@ -3,25 +3,33 @@
 import numpy as np
 
 from gnnexplainer.methods.neighbourhoods import Neighbourhoods
-from gnnexplainer.methods.segments import best_first, places, starts
+from gnnexplainer.methods.segments import TIE, best_first, peak, places, starts
 from gnnexplainer.problem import Slots
 
 # Up to this size edges join one at a time; then in waves that grow with the subgraph.
 ONE_BY_ONE = 32
 
 
-def grow(slots: Slots, scores: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+def grow(
+    slots: Slots, scores: np.ndarray, limit: int, first: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Ranks [S], and how many [T] of each target's first ranks are connected, up to `limit`.
 
-    The subgraph starts at the anchors (a graph's at its best edge), and the best edge that touches
-    it joins next. The edges left over follow by score.
+    The subgraph starts at the anchors (a graph's at the best edge of its best component), and the best
+    edge that touches it joins next. The edges left over follow by score. `first` [S] marks a connected
+    subgraph that goes before all else.
     """
-    order = best_first(scores, slots.owner)
+    order = best_first(scores if first is None else (scores + 2 * first) / 3, slots.owner)
     owner, count = slots.owner, slots.count
     graph = Neighbourhoods(slots)
     source, destination = graph.ends[:, order]
     reached = np.zeros(len(graph.owner), dtype=bool)
-    reached[graph.anchors if graph.anchors.size else source[places(owner, count) == 0]] = True
+    reached[graph.anchors] = True
+    if not graph.anchors.size and len(slots):
+        part = graph.components()[source]
+        weight = np.bincount(part, (scores if first is None else first)[order] ** 2)[part]
+        best = (weight >= (1 - TIE) * peak(weight, owner, count)[owner]).nonzero()[0]
+        reached[source[best[places(owner[best], count) == 0]]] = True
 
     free = np.ones(len(slots), dtype=bool)
     waves = [np.empty(0, dtype=np.int64)]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from gnnexplainer.problem import Slots
@@ -31,15 +32,23 @@ class Neighbourhoods:
         source, destination = self.ends[:, slots].astype(np.int32)
         return csr_array((np.ones(len(source)), (source, destination)), shape=(len(self.owner),) * 2)
 
-    def smoother(self, share: Tensor) -> Callable[[Tensor], Tensor]:
-        """A function that moves values [S] by `share` [S], on a log scale, to the means at their two ends."""
+    def components(self, slots: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Each node's connected component in the graph of some of the slots."""
+        return connected_components(self.adjacency(slots), directed=False)[1]
+
+    def smoother(self, share: Tensor, rounds: int) -> Callable[[Tensor], Tensor]:
+        """What moves values [S] by `share` [S], on a log scale, to the mean at their poorer end."""
         source, destination = torch.as_tensor(self.ends, device=share.device)
         degrees = share.new_tensor(self.degrees().clip(min=1))
 
         def smooth(values: Tensor) -> Tensor:
-            sums = torch.zeros_like(degrees).index_add_(0, source, values).index_add_(0, destination, values)
-            roots = (sums / degrees).sqrt()
-            around = roots.index_select(0, source) * roots.index_select(0, destination)
-            return values * (around / (values + 1e-30)) ** share
+            for _ in range(rounds):
+                sums = (
+                    torch.zeros_like(degrees).index_add_(0, source, values).index_add_(0, destination, values)
+                )
+                means = sums.div_(degrees).add_(1e-20).log_()
+                around = torch.minimum(means.index_select(0, source), means.index_select(0, destination))
+                values = (values + 1e-20).log_().lerp_(around, share).exp_()
+            return values
 
         return smooth

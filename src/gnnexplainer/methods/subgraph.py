@@ -35,7 +35,7 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
         better = search(problem, goal, nested.ranks, (found < 0) & (most > 0), most)
         sizes = np.bincount(owner[better], minlength=count)
         if (mended := sizes > 0).any():
-            nested.grow(mended, (scores + 2 * better) / 3, limit)
+            nested.grow(mended, scores, limit, better)
             nested.measure(mended, sizes)
             found = np.where(mended, nested.smallest_holding(np.minimum(wanted, sizes), sizes), found)
         found = np.where(found < 0, shorter, found)
@@ -64,12 +64,16 @@ class _Nested:
         self.values = np.full((slots.count, 1), np.nan)  # by size; NaN where not measured
         self.holds = np.zeros(self.values.shape, dtype=bool)
 
-    def grow(self, chosen: np.ndarray, scores: np.ndarray, limit: int) -> None:
+    def grow(
+        self, chosen: np.ndarray, scores: np.ndarray, limit: int, first: np.ndarray | None = None
+    ) -> None:
         """Ranks the edges of the `chosen` [T] (boolean) targets anew."""
         slots = self.problem.slots
         own = chosen[slots.owner].nonzero()[0]
         part = slots.take(own, (chosen.cumsum() - 1)[slots.owner[own]], chosen.nonzero()[0])
-        self.ranks[own], self.reach[chosen] = grow(part, scores[own], limit)
+        self.ranks[own], self.reach[chosen] = grow(
+            part, scores[own], limit, None if first is None else first[own]
+        )
 
     def measure(self, chosen: np.ndarray, extra: np.ndarray) -> None:
         """Evaluates the `chosen` targets anew, on the ladder of sizes and at their `extra` [T] size."""
