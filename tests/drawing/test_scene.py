@@ -3,6 +3,7 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
@@ -10,7 +11,7 @@ from scipy.spatial.distance import pdist
 from gnnexplainer.drawing import molecules
 from gnnexplainer.drawing.placement import place
 from gnnexplainer.drawing.scene import MOST_KEPT, scenes
-from gnnexplainer.layout import Layout
+from gnnexplainer.layout import NODE, Layout
 from tests.handmade import CITES, HOUSE, build, molecule, plain, typed
 
 STAR = [(0, leaf) for leaf in range(1, 5001)]
@@ -55,6 +56,13 @@ def test_a_small_graph_is_drawn_whole_with_its_isolated_nodes():
     assert len(scene.names) == 10 and pairs_of(scene) == HOUSE
 
 
+def test_unnamed_nodes_of_a_graph_show_their_one_hot_category():
+    about = {"x": {NODE: torch.eye(3)[[2, 1, 2]]}, "feature_names": {NODE: ["C", "N", "O"]}}
+    assert scenes([plain(HOUSE[:2], size=1, anchors=(), about=about)])[0].names == ["O", "N", "O"]
+    about["x"][NODE][0, 0] = 0.5
+    assert scenes([plain(HOUSE[:2], size=1, anchors=(), about=about)])[0].names == ["0", "1", "2"]
+
+
 def test_compared_explanations_share_nodes_and_places():
     first = plain(size=2)
     second = replace(first, ranks=8 - first.ranks)
@@ -86,7 +94,7 @@ def test_a_molecule_has_its_atoms_and_bond_orders():
     pytest.importorskip("rdkit")
     (scene,) = scenes([molecule()])
     assert molecules.symbols(scene.molecule) == ["O", "N⁺", "O⁻"] + [""] * 6
-    orders = molecules.bond_orders(scene.molecule, scene.ends)
+    orders = [order for _, _, order in molecules.bonds(scene.molecule)]
     assert orders[:3] == [2, 1, 1] and sum(orders[3:]) == 9
     assert molecules.parse("O", 3, np.array([[0, 0], [1, 2]])).GetNumAtoms() == 3
 

@@ -98,7 +98,7 @@ def test_names_stay_text_in_every_picture():
 def test_a_hub_is_readable_and_says_what_is_left_out():
     about = {"node_names": {NODE: [f"account {i}" for i in range(5001)]}}
     figure = plain([(0, leaf) for leaf in range(1, 5001)], size=3000, about=about).plot()
-    assert {"the best 60 of 3,000 edges", "account 0\n+4,940 edges"} <= set(words(figure))
+    assert {"the best 60 of 3,000 edges", "account 0\n4,940+ more"} <= set(words(figure))
     boxes = [text.get_window_extent() for text in figure.axes[0].texts if "account" in text.get_text()]
     assert len(boxes) > 10
     assert not any(a.shrunk(0.9, 0.8).overlaps(b.shrunk(0.9, 0.8)) for a, b in combinations(boxes, 2))

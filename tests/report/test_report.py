@@ -141,7 +141,7 @@ def test_types_directions_hubs_and_regressions_are_drawn(opened):
     assert drawn(page, "node.kept", "shape") == ["ellipse", "ellipse", "rectangle"]
     assert drawn(page, "edge.directed", "rank") == [1] and "author" in page.text_content("#key")
     rows.nth(1).click()
-    assert drawn(page, ".badge.kept", "label") == ["+2,940 edges"]
+    assert drawn(page, ".badge.kept", "label") == ["2,940+ more"]
     assert "The best 60 are drawn" in page.text_content("#at-size")
     rows.nth(2).click()
     assert page.locator("#check b").all_text_contents() == ["0.00123", "-4500", "n/a"]

@@ -1,4 +1,5 @@
-from dataclasses import replace
+from dataclasses import fields, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -77,3 +78,28 @@ def test_columns_that_disagree_are_damage(tmp_path, name):
     write_archive(tmp_path / "found.gx", "explanations", 1, header, arrays | {name: arrays[name][1:]})
     with pytest.raises(ValueError, match=r"found\.gx is truncated or damaged"):
         gx.load(tmp_path / "found.gx")
+
+
+def version_1():
+    """What the fixture holds. The file itself is never rewritten: a new version gets a new one."""
+    signs = np.linspace(-1, 1, 18, dtype=np.float32)
+    return [
+        awkward(),
+        typed(),
+        molecule(),
+        plain(anchors=(0, 4), nodes=50, effects=signs, spreads=abs(signs)),
+    ]
+
+
+def test_a_file_of_version_1_still_loads():
+    found = gx.load(Path(__file__).with_name("explanations-v1.gx"))
+    for saved, original in zip(found, version_1(), strict=True):
+        assert_same(saved, original)
+    assert found[1].subgraph[CITES].tolist() == [0]
+    assert found[2].layout.smiles == "O=[N+]([O-])c1ccccc1"
+
+
+def test_no_field_is_forgotten(tmp_path):
+    through_a_file([plain()], tmp_path)
+    header, arrays = read_archive(tmp_path / "found.gx", "explanations", 1)
+    assert {field.name for field in fields(gx.Explanation)} <= {*header, *arrays}

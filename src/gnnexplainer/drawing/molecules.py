@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-Colour = tuple[float, ...]
+Colour = tuple[float, float, float]
 
 _LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
@@ -57,16 +57,18 @@ def symbols(molecule: Any) -> list[str]:
     return labels
 
 
-def bond_orders(molecule: Any, ends: np.ndarray) -> list[int]:
-    """1, 2 or 3 for each pair of atoms in `ends` [2, m], and 0 for a self-loop."""
-    bonds = (molecule.GetBondBetweenAtoms(u, v) for u, v in ends.T.tolist())
-    return [int(bond.GetBondTypeAsDouble()) if bond else 0 for bond in bonds]
+def bonds(molecule: Any) -> list[tuple[int, int, int]]:
+    """Each bond's two atoms, and its order: 1, 2 or 3."""
+    return [
+        (bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), int(np.clip(bond.GetBondTypeAsDouble(), 1, 3)))
+        for bond in molecule.GetBonds()
+    ]
 
 
 def png(
-    molecule: Any, bonds: Mapping[tuple[int, int], Colour], pixels: tuple[int, int]
+    molecule: Any, colours: Mapping[tuple[int, int], Colour], pixels: tuple[int, int]
 ) -> tuple[bytes, np.ndarray]:
-    """The structural formula over coloured `bonds`, and each atom's pixel [n, 2]. Later colours win."""
+    """The structural formula over bonds in `colours`, and each atom's pixel [n, 2]. Later colours win."""
     from rdkit.Chem.Draw import rdMolDraw2D
 
     drawer = rdMolDraw2D.MolDraw2DCairo(*pixels)
@@ -76,9 +78,9 @@ def png(
     options.maxFontSize, options.bondLineWidth, options.scaleBondWidth = -1, 2, True
     options.highlightBondWidthMultiplier = 12
     numbered = {
-        molecule.GetBondBetweenAtoms(u, v).GetIdx(): colour for (u, v), colour in bonds.items() if u != v
+        molecule.GetBondBetweenAtoms(u, v).GetIdx(): colour for (u, v), colour in colours.items() if u != v
     }
-    atoms = {atom: colour for pair, colour in bonds.items() for atom in pair}
+    atoms = {atom: colour for pair, colour in colours.items() for atom in pair}
     drawer.DrawMolecule(
         molecule,
         highlightAtoms=list(atoms),

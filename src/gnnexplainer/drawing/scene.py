@@ -10,7 +10,7 @@ import numpy as np
 from gnnexplainer.drawing import molecules
 from gnnexplainer.drawing.placement import place
 from gnnexplainer.explanation import Explanation
-from gnnexplainer.layout import Layout
+from gnnexplainer.layout import NODE, Layout
 
 if TYPE_CHECKING:
     from gnnexplainer.motifs import Prototype
@@ -30,7 +30,7 @@ class Scene:
     kinds: np.ndarray  # [n]: indices into `kind_names`
     kind_names: Sequence[str]  # empty if there is nothing to tell apart
     positions: np.ndarray  # [n, 2]
-    hidden: np.ndarray  # [n]: how many of a hub's edges are left out, else 0
+    hidden: np.ndarray  # [n]: at least this many of a hub's edges are left out; 0 for other nodes
     anchors: Sequence[int]  # the target's nodes
     ends: np.ndarray  # [2, m]; an undirected edge stands once
     scores: np.ndarray  # [m]
@@ -85,7 +85,9 @@ def scenes(found: Sequence[Explanation], surroundings: int = SURROUNDINGS, reach
     nodes = (
         np.arange(atoms) if whole else np.unique(np.array([*first.anchors, *ends.ravel()], dtype=np.int64))
     )
-    kept = np.concatenate([(e.ranks[mask] < e.size) | whole for e, mask in zip(found, shown, strict=True)])
+    kept = np.concatenate(
+        [(e.ranks[mask] < max(e.size, reach)) | whole for e, mask in zip(found, shown, strict=True)]
+    )
     positions = (
         molecules.positions(molecule) if molecule else place(len(nodes), nodes.searchsorted(ends), kept)
     )
@@ -121,6 +123,16 @@ def _relation_labels(layout: Layout, relations: Sequence[tuple[str, str, str]]) 
     """Each relation's name if another one joins the same node types, else ""."""
     joining = Counter((source, destination) for source, _, destination in layout.edge_counts)
     return [name if joining[source, destination] > 1 else "" for source, name, destination in relations]
+
+
+def _categories(e: Explanation, nodes: np.ndarray) -> list[str]:
+    """For an explained graph whose nodes have no names but named one-hot features, such as "N": those."""
+    layout = e.layout
+    if e.task != "graph" or layout.hetero or layout.node_names or not (layout.x and layout.feature_names):
+        return []
+    rows = layout.features(NODE, nodes)
+    one_hot = rows.shape[1] > 1 and np.array_equal(rows, np.arange(rows.shape[1]) == rows.argmax(1)[:, None])
+    return [layout.feature_name(NODE, column) for column in rows.argmax(1).tolist()] if one_hot else []
 
 
 def _choose(e: Explanation, budget: int, reach: int) -> np.ndarray:
@@ -159,7 +171,7 @@ def _scene(
     left_out = e.ends[:, ~shown][:, np.unique(e.ranks[~shown], return_index=True)[1]].ravel()
     hidden = np.bincount(nodes.searchsorted(left_out[np.isin(left_out, nodes)]), minlength=len(nodes))
     return Scene(
-        names=[layout.node_name(node) for node in nodes.tolist()],
+        names=_categories(e, nodes) or [layout.node_name(node) for node in nodes.tolist()],
         kinds=np.searchsorted(list(layout.node_starts.values()), nodes, "right") - 1,
         kind_names=list(layout.node_counts) if layout.hetero else [],
         positions=positions,

@@ -57,9 +57,12 @@ def verdict(e: Explanation) -> str:
 
 
 def occurrence(p: "Prototype") -> str:
-    """A prototype's size, and how often the other classes' explanations hold it."""
-    others = [share for label, share in p.occurrence.items() if label != p.label]
+    """A prototype's size, and the other class whose explanations hold it most often."""
+    size = count(len(p.edges), "edge")
+    others = {label: share for label, share in p.occurrence.items() if label != p.label}
     if not p.edges or not others:
-        return count(len(p.edges), "edge")
-    where = "the other class" if len(others) == 1 else "any other class"
-    return f"{count(len(p.edges), 'edge')}; in {'at most ' * (len(others) > 1)}{max(others):.0%} of {where}"
+        return size
+    label = max(others, key=others.__getitem__)
+    if not others[label]:
+        return f"{size}; in no other class"
+    return f"{size}; also in {others[label]:.0%} of class {shorten(p.layout.class_name(label))}"

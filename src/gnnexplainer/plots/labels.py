@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-LETTER, LINE = 0.6, 1.2  # a typical character's width and a line's height, in font sizes
+LETTER, LINE = 0.65, 1.2  # a typical character's width and a line's height, in font sizes
 SIDES = np.array([(0, -1), (0, 1), (1, 0), (-1, 0), (1, -1), (-1, -1), (1, 1), (-1, 1)])
 
 

@@ -12,6 +12,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.patheffects import withStroke
 
 from gnnexplainer.drawing import molecules
+from gnnexplainer.drawing.molecules import Colour
 from gnnexplainer.drawing.scene import Scene
 from gnnexplainer.drawing.style import COLOURS, INK, MUTED, SCORE_COLOURS, SHAPES, shorten
 from gnnexplainer.plots.canvas import LITERAL, extent
@@ -29,7 +30,7 @@ CENTRED: dict[str, Any] = {
     "in_layout": False,
     **LITERAL,
 }
-HALOED = CENTRED | {
+HALOED: dict[str, Any] = CENTRED | {
     "va": "center",
     "color": INK,
     "path_effects": [withStroke(linewidth=2.2, foreground="white")],
@@ -50,14 +51,15 @@ def paint(ax: Axes, scene: Scene) -> None:
         ax.text(0.5, 0, note, ha="center", fontsize=7, color=MUTED, transform=ax.transAxes)
 
 
-def look(kind: int) -> tuple[str, tuple[float, ...], str]:
+def look(kind: int) -> tuple[str, Colour, str]:
     """A node type's marker, its fill, which is light enough to write on, and its rim."""
     colour = COLOURS[kind % len(COLOURS)]
     return SHAPES[kind % len(SHAPES)][0], _lighten(colour, 0.68), colour
 
 
-def _lighten(colour: Any, share: float) -> tuple[float, ...]:
-    return tuple(share + (1 - share) * float(part) for part in to_rgb(colour))
+def _lighten(colour: Any, share: float) -> Colour:
+    red, green, blue = (share + (1 - share) * float(part) for part in to_rgb(colour))
+    return red, green, blue
 
 
 def _paint_molecule(ax: Axes, scene: Scene) -> None:
@@ -108,7 +110,7 @@ def _paint_nodes(ax: Axes, scene: Scene, diameters: np.ndarray) -> None:
             diameters[own] ** 2,
             marker=marker,
             color=fill if layer else _lighten(fill, 0.5),
-            edgecolors=(_lighten(rim, 0.5), rim, INK)[layer],
+            edgecolors=INK if layer == 2 else _lighten(rim, 0 if layer else 0.5),
             linewidths=(0.6, 1.1, 2.4)[layer],
             zorder=(2, 4, 5)[layer],
             clip_on=False,
@@ -154,7 +156,7 @@ def _paint_edges(ax: Axes, scene: Scene, diameters: np.ndarray, unit: float, thi
 
 
 def _arc(start: Any, stop: Any, bend: float, line: dict[str, Any]) -> FancyArrowPatch:
-    line = {"arrowstyle": "-", "shrinkB": 0} | line
+    line = {"arrowstyle": "-", "shrinkB": 0, **line}
     return FancyArrowPatch(start, stop, connectionstyle=f"arc3,rad={bend}", shrinkA=0, **line)
 
 
@@ -164,14 +166,14 @@ def _paint_short_names(ax: Axes, scene: Scene, diameters: np.ndarray, long_names
     labels: dict[int, str] = {}
     for node in dict.fromkeys([*scene.anchors, *scene.ends.T.ravel().tolist(), *range(len(scene.names))]):
         name, lines = shorten(scene.names[node]), []
-        font = min(9, 0.68 * diameters[node], 1.45 * diameters[node] / max(len(name), 1))
+        font = min(9, 0.68 * diameters[node], 1.35 * diameters[node] / max(len(name), 1))
         if not long_names and font >= 4.5 and (inside[node] or not name.isdigit()):
             x, y = scene.positions[node]
             ax.text(x, y, name, size=font, color=INK if inside[node] else MUTED, **CENTRED)
         elif inside[node] and name and len(labels) < MOST_NAMES:
             lines.append(name)
         if inside[node] and scene.hidden[node]:
-            lines.append(f"+{scene.hidden[node]:,} edges")
+            lines.append(f"{scene.hidden[node]:,}+ more")
         if lines:
             labels[node] = "\n".join(lines)
     return labels

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gnnexplainer.drawing import molecules, style
-from gnnexplainer.drawing.scene import Scene, prototype_scene, scenes
+from gnnexplainer.drawing.scene import SURROUNDINGS, Scene, prototype_scene, scenes
 from gnnexplainer.explanation import Explanation
 from gnnexplainer.motifs import Prototype
 
@@ -16,17 +16,18 @@ from gnnexplainer.motifs import Prototype
 def content(found: Sequence[Explanation], prototypes: Sequence[Prototype]) -> dict[str, Any]:
     """The classes with their prototypes, and the targets."""
     rows = {e: row for row, e in enumerate(found)}
-    by_label = defaultdict(list)
+    by_class = defaultdict(list)
     for p in prototypes:
-        by_label[p.label].append(p)
+        by_class[p.label, p.layout.class_name(p.label)].append(p)
+    keys = [(e.label, e.layout.class_name(e.label)) for e in found]
+    numbers = {key: number for number, key in enumerate(sorted(set(keys)))}
     classes = [
         {
-            "label": int(label),
-            "name": e.layout.class_name(label),
-            "features": by_label[label][0].class_features if by_label[label] else [],
-            "prototypes": [_prototype(p, rows) for p in by_label[label]],
+            "name": name,
+            "features": by_class[label, name][0].class_features if by_class[label, name] else [],
+            "prototypes": [_prototype(p, rows) for p in by_class[label, name]],
         }
-        for label, e in sorted({e.label: e for e in found}.items())
+        for label, name in numbers
     ]
     return {
         "look": {
@@ -35,7 +36,7 @@ def content(found: Sequence[Explanation], prototypes: Sequence[Prototype]) -> di
             "shapes": [s for _, s in style.SHAPES],
         },
         "classes": classes,
-        "targets": [_target(e) for e in found],
+        "targets": [_target(e) | {"group": numbers[key]} for e, key in zip(found, keys, strict=True)],
     }
 
 
@@ -45,7 +46,6 @@ def _target(e: Explanation) -> dict[str, Any]:
     return {
         "name": e.name,
         "task": e.task,
-        "label": int(e.label),
         "predicted": e.layout.class_name(e.predicted) if e.predicted != e.label else None,
         "regression": e.output == "regression",
         "method": e.method,
@@ -58,7 +58,7 @@ def _target(e: Explanation) -> dict[str, Any]:
         "curve": _numbers(e.curve[measured].tolist()),
         "features": [(name, round(score, 3)) for name, score in e.named_features()],
         "edgeFeatures": [(name, round(score, 3)) for name, score in e.named_edge_features()],
-        "scene": _scene(scenes([e], reach=len(e.curve) - 1)[0]),
+        "scene": _scene(scenes([e], SURROUNDINGS // 2, reach=len(e.curve) - 1)[0]),
     }
 
 
@@ -92,7 +92,7 @@ def _scene(scene: Scene) -> dict[str, Any]:
     }
     if scene.molecule is not None:
         columns["atoms"] = molecules.symbols(scene.molecule)
-        columns["bonds"] = molecules.bond_orders(scene.molecule, scene.ends)
+        columns["bonds"] = molecules.bonds(scene.molecule)
     return columns | {name: column for name, column in optional.items() if any(column)}
 
 

@@ -27,36 +27,71 @@ function kindLook(look, kind) {
 const HALO = { "text-outline-color": "white", "text-outline-width": 3 };
 const GRAPH_STYLE = Object.entries({
   node: {
-    width: 20, height: 20, shape: "data(shape)", opacity: 0.5, color: INK, "font-size": 17,
-    "background-color": "data(fill)", "border-color": "data(rim)", "border-width": 1.5,
-    "text-valign": "center", "overlay-opacity": 0,
+    width: 20,
+    height: 20,
+    shape: "data(shape)",
+    opacity: 0.5,
+    color: INK,
+    "font-size": 17,
+    "background-color": "data(fill)",
+    "border-color": "data(rim)",
+    "border-width": 1.5,
+    "text-valign": "center",
+    "overlay-opacity": 0,
+    "z-index-compare": "manual",
+    "z-index": 1,
   },
   "node.letters": { width: 38, height: 38, "font-size": 24, label: "data(label)" },
-  "node.kept": { width: 46, height: 46, opacity: 1, "border-width": 2, label: "data(label)" },
+  "node.kept": { width: 46, height: 46, opacity: 1, "border-width": 2, label: "data(label)", "z-index": 4 },
+  "node.wide": { "font-size": 15 },
   "node.kept.beside": { width: 30, height: 30, "text-valign": "bottom", "text-margin-y": 4, ...HALO },
+  "node.kept.beside.above": { "text-valign": "top", "text-margin-y": -4 },
   "node.target": { "border-color": INK, "border-width": 5, "font-weight": "bold" },
-  "node.badge": { display: "none", events: "no", "background-opacity": 0, "border-width": 0, "z-index": 1 },
-  "node.badge.kept": { display: "element", width: 30, height: 36, "font-size": 14, "text-valign": "top", ...HALO },
+  "node.badge": { display: "none", events: "no", "background-opacity": 0, "border-width": 0, "z-index": 5 },
+  "node.badge.kept": { display: "element", width: 30, height: 46, "font-size": 14, "text-valign": "top", ...HALO },
   edge: {
-    width: 2, opacity: 0.75, "curve-style": "bezier", "overlay-opacity": 0, "font-size": 13, color: INK,
-    "line-color": "data(colour)", "target-arrow-color": "data(colour)", "text-rotation": "autorotate", ...HALO,
+    width: 2,
+    opacity: 0.75,
+    "curve-style": "bezier",
+    "overlay-opacity": 0,
+    "font-size": 13,
+    color: INK,
+    "line-color": "data(colour)",
+    "target-arrow-color": "data(colour)",
+    "text-rotation": "autorotate",
+    ...HALO,
+    "z-index-compare": "manual",
+    "z-index": 0,
   },
-  "edge.kept": { width: 7, opacity: 1, "z-index": 1, label: "data(relation)" },
+  "edge.kept": { width: 7, opacity: 1, "z-index": 2, label: "data(relation)" },
   "edge.directed": { "target-arrow-shape": "triangle" },
   "edge.kept.against": { "line-style": "dashed", "line-dash-pattern": [11, 7] },
   "edge.link": {
-    width: 3, "line-style": "dashed", "line-dash-pattern": [4, 6], opacity: 1,
-    "curve-style": "unbundled-bezier", "control-point-distances": 45,
+    width: 3,
+    "line-style": "dashed",
+    "line-dash-pattern": [4, 6],
+    opacity: 1,
+    "curve-style": "unbundled-bezier",
+    "control-point-distances": 45,
   },
   // In a molecule the bonds are black, and the explanation is a highlight beneath them.
-  "node.atom": { opacity: 1, "background-opacity": 0, "border-width": 0, width: 4, height: 4, "font-size": 36, label: "data(label)" },
+  "node.atom": {
+    opacity: 1,
+    "background-opacity": 0,
+    "border-width": 0,
+    width: 4,
+    height: 4,
+    "font-size": 36,
+    label: "data(label)",
+    "z-index": 4,
+  },
   "node.atom.letters": { width: 56, height: 56 },
   "node.atom.target": { width: 60, height: 60, "border-width": 4 },
-  "edge.bond": { width: 3.5, opacity: 1, "line-color": INK, "curve-style": "straight", "z-index": 2 },
+  "edge.bond": { width: 3.5, opacity: 1, "line-color": INK, "curve-style": "straight", "z-index": 3, events: "no" },
   "edge.bond.double": { width: 8, "line-color": "white", "line-outline-width": 7, "line-outline-color": INK },
   "edge.bond.double.triple": { width: 16 },
-  "edge.highlight": { display: "none", "curve-style": "haystack", "haystack-radius": 0, "z-index": 0 },
-  "edge.highlight.kept": { display: "element", width: 30, "line-cap": "round", opacity: 0.85 },
+  "edge.highlight": { width: 30, opacity: 0, "curve-style": "haystack", "haystack-radius": 0, "line-cap": "round" },
+  "edge.highlight.kept": { opacity: 0.85 },
 }).map(([selector, style]) => ({ selector, style }));
 
 // By bond order. A double bond is one white line with a black outline.
@@ -68,31 +103,41 @@ function nodeElements(look, scene) {
   return scene.names.flatMap((name, i) => {
     const [x, y] = scene.positions[i];
     const kind = scene.kinds?.[i] ?? 0;
-    const hidden = scene.hidden?.[i] ? `+${scene.hidden[i].toLocaleString("en")} edges` : "";
+    const hidden = scene.hidden?.[i] ? `${scene.hidden[i].toLocaleString("en")}+ more` : "";
     const label = scene.atoms?.[i] ?? shorten(name);
-    const about = [name, scene.kindNames?.[kind], hidden && `${hidden} not drawn`].filter(Boolean).join(" · ");
+    const about = [name, scene.kindNames?.[kind], hidden && `${hidden} edges, not drawn`].filter(Boolean).join(" · ");
+    const neighbours = scene.ends.filter((ends) => ends.includes(i)).flat();
     const classes = {
       target: scene.anchors.includes(i),
       beside,
+      above: !hidden && neighbours.reduce((sum, other) => sum + y - scene.positions[other][1], 0) > 0,
+      wide: name.length >= SHORT_NAME,
       atom: scene.atoms,
       letters: scene.atoms ? label : letters,
     };
     const node = { data: { id: `${i}`, label, about, ...kindLook(look, kind) }, position: { x, y: -y }, classes };
-    const badge = { data: { ...node.data, id: `${i}+`, label: hidden }, position: { x, y: -y }, classes: { badge: true } };
+    const badge = {
+      data: { ...node.data, id: `${i}+`, label: hidden },
+      position: { x, y: -y },
+      classes: { badge: true },
+    };
     return hidden ? [node, badge] : [node];
   });
 }
 
 function edgeElements(look, scene) {
-  const edges = scene.ends.flatMap(([u, v], i) => {
+  const edges = scene.ends.map(([u, v], i) => {
     const [score, relation, directed] = [scene.scores[i], scene.relations?.[i] ?? "", scene.directed?.[i]];
     const about = `${scene.names[u]} ${directed ? "→" : "–"} ${scene.names[v]} ${relation} · ${score.toFixed(2)}`;
     const data = { source: `${u}`, target: `${v}`, colour: scoreColour(look, score), about };
-    const ranked = { ...data, rank: scene.ranks[i], relation: shorten(relation, 16) };
     const classes = { directed: directed && !scene.atoms, against: scene.against?.[i], highlight: scene.atoms };
-    const lines = BOND_LINES[scene.bonds?.[i]] ?? [];
-    return [{ data: ranked, classes }, ...lines.map((line) => ({ data: { ...data }, classes: { bond: true, ...line } }))];
+    return { data: { ...data, rank: scene.ranks[i], relation: shorten(relation, 16) }, classes };
   });
+  for (const [u, v, order] of scene.bonds ?? []) {
+    for (const line of BOND_LINES[order]) {
+      edges.push({ data: { source: `${u}`, target: `${v}`, colour: INK }, classes: { bond: true, ...line } });
+    }
+  }
   if (scene.anchors.length === 2) {
     const [source, target] = scene.anchors.map(String);
     edges.push({ data: { source, target, colour: INK, about: "The explained link" }, classes: { link: true } });

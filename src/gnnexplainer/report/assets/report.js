@@ -3,14 +3,13 @@
 const { look, classes, targets } = JSON.parse(document.getElementById("content").textContent);
 const PAGE = 20; // rows of the table at a time
 const byId = (id) => document.getElementById(id);
-const classNames = new Map(classes.map((c) => [c.label, c.name]));
 const collator = new Intl.Collator("en", { numeric: true });
 const view = { rows: [], page: 0, column: null, descending: false, members: null, target: null };
 
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${share < 1 ? Math.min(99, Math.round(100 * share)) : 100}%`;
 const featureNames = (features) => features.map(([name]) => name).join(", ");
-const className = (target) => classNames.get(target.label);
+const className = (target) => classes[target.group].name;
 const holding = (group) => group.filter((target) => target.ok).length;
 
 function value(target, number) {
@@ -66,9 +65,9 @@ let prototypeGraphs = [];
 
 function showClasses() {
   const rows = classes.map((c, i) => {
-    const own = targets.filter((target) => target.label === c.label);
+    const own = targets.filter((target) => target.group === i);
     const numbers = [own.length.toLocaleString("en"), percent(holding(own) / own.length)];
-    byId("class-filter").append(make("option", { value: c.label }, c.name));
+    byId("class-filter").append(make("option", { value: i }, c.name));
     return row([cell(c.name), ...numbers.map((number) => cell(number, "number"))], i === 0, () => showPrototypes(c));
   });
   byId("classes").tBodies[0].replaceChildren(...rows);
@@ -84,7 +83,11 @@ function showPrototypes(c) {
   const cards = c.prototypes.map((p, i) =>
     make(
       "button",
-      { className: "prototype", disabled: !p.members.length, onclick: () => showMembers(p, `${c.name}, prototype ${i + 1}`) },
+      {
+        className: "prototype",
+        disabled: !p.members.length,
+        onclick: () => showMembers(p, `${c.name}, prototype ${i + 1}`),
+      },
       make("div", {}, make("b", {}, percent(p.coverage)), ` · ${count(p.count, "target")}`),
       make("div", { className: "picture" }),
       make("div", { className: "note" }, p.caption),
@@ -97,7 +100,11 @@ function showPrototypes(c) {
     graph.show(c.prototypes[i].scene, Infinity);
     return graph;
   });
-  showKey(byId("prototype-key"), c.prototypes.map((p) => p.scene), "share of members");
+  showKey(
+    byId("prototype-key"),
+    c.prototypes.map((p) => p.scene),
+    "share of members",
+  );
 }
 
 function showMembers(prototype, name) {
@@ -110,7 +117,12 @@ function showMembers(prototype, name) {
 
 // The table of targets
 
-const checkColumn = (title, field) => ({ title, key: (t) => t[field], text: (t) => value(t, t[field]), style: "number" });
+const checkColumn = (title, field) => ({
+  title,
+  key: (t) => t[field],
+  text: (t) => value(t, t[field]),
+  style: "number",
+});
 const COLUMNS = [
   { title: "Target", key: (t) => t.name },
   { title: "Class", key: className },
@@ -138,9 +150,12 @@ function showHeadings() {
 
 function filterRows() {
   const query = byId("search").value.trim().toLowerCase();
-  const [label, failing] = [byId("class-filter").value, byId("failing").checked];
-  const matches = (t) => !query || [t.name, className(t), featureNames(t.features)].join("\n").toLowerCase().includes(query);
-  view.rows = (view.members ?? targets).filter((t) => matches(t) && !(failing && t.ok) && ["", `${t.label}`].includes(label));
+  const [group, failing] = [byId("class-filter").value, byId("failing").checked];
+  const matches = (t) =>
+    !query || [t.name, className(t), featureNames(t.features)].join("\n").toLowerCase().includes(query);
+  view.rows = (view.members ?? targets).filter(
+    (t) => matches(t) && !(failing && t.ok) && ["", `${t.group}`].includes(group),
+  );
   const exact = (t) => t.name.toLowerCase() === query;
   view.rows.sort((a, b) => {
     if (!view.column) return exact(b) - exact(a);
@@ -155,9 +170,13 @@ function showPage(page) {
   view.page = page;
   const shown = view.rows.slice(page * PAGE, (page + 1) * PAGE);
   const cells = (t) => COLUMNS.map((c) => cell(String((c.text ?? c.key)(t)), c.alarm?.(t) ? "fails" : c.style));
-  byId("targets").tBodies[0].replaceChildren(...shown.map((t) => row(cells(t), t === view.target, () => showTarget(t))));
+  byId("targets").tBodies[0].replaceChildren(
+    ...shown.map((t) => row(cells(t), t === view.target, () => showTarget(t))),
+  );
   const last = page * PAGE + shown.length;
-  byId("range").textContent = last ? `${page * PAGE + 1} to ${last} of ${count(view.rows.length, "target")}` : "No target matches.";
+  byId("range").textContent = last
+    ? `${page * PAGE + 1} to ${last} of ${count(view.rows.length, "target")}`
+    : "No target matches.";
   byId("previous").disabled = page === 0;
   byId("next").disabled = last === view.rows.length;
 }
@@ -173,8 +192,19 @@ function showTarget(target) {
   const subject = target.regression ? `Output ${className(target)} is ` : `Class ${className(target)} has probability `;
   const other = target.predicted === null || target.regression ? "" : ` The model's top class is ${target.predicted}.`;
   byId("title").textContent = `${target.task[0].toUpperCase()}${target.task.slice(1)} ${target.name}`;
-  Object.assign(byId("verdict"), target.ok ? { textContent: "Holds", className: "" } : { textContent: "Does not hold", className: "fails" });
-  byId("check").replaceChildren(subject, full, ". The subgraph alone gives ", kept, "; the graph without it, ", removed, `.${other}`);
+  Object.assign(
+    byId("verdict"),
+    target.ok ? { textContent: "Holds", className: "" } : { textContent: "Does not hold", className: "fails" },
+  );
+  byId("check").replaceChildren(
+    subject,
+    full,
+    ". The subgraph alone gives ",
+    kept,
+    "; the graph without it, ",
+    removed,
+    `.${other}`,
+  );
   graph.show(target.scene, target.size);
   byId("hover").hidden = true;
   showKey(byId("key"), [target.scene], "edge score");
