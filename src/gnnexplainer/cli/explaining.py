@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from gnnexplainer.cli.subject import Subject, load_subject
 from gnnexplainer.cli.targets import as_option, class_number, named_targets, narrow
 from gnnexplainer.explainer import Explainer
 from gnnexplainer.explanation import Explanation, Explanations
+from gnnexplainer.report import MOST_TARGETS
 from gnnexplainer.tables.table import listing
 
 MOST_SHOWN = 10  # explanations in the terminal, when all of them go to a folder
@@ -34,7 +36,9 @@ def explain_files(args: argparse.Namespace) -> None:
     if args.out:
         found.save(args.out / SAVED)
         found.write_tables(args.out)
-        found.report(args.out / REPORT)
+        if len(found) > MOST_TARGETS:
+            say(f"The report shows the first {MOST_TARGETS:,}; the tables hold them all.")
+        found[:MOST_TARGETS].report(args.out / REPORT)
     if args.json:
         print("[" + ",".join(f"\n{json.dumps(as_json(e))}" for e in found) + "\n]")
     else:
@@ -81,40 +85,43 @@ def _explain(args: argparse.Namespace, subject: Subject) -> Explanations:
     }
     options["features"] = not args.no_features and bool(encoding.nodes or encoding.edges)
     options["label"] = None if args.for_class is None else class_number(subject, args.for_class)
-    if args.resume:
-        options["checkpoint"] = args.resume
-    with _blaming_own_model(subject), _cluster(args.scheduler) as cluster:
+    with _in_the_commands_words(subject), _cluster(args.scheduler) as client:
         model = subject.model.to(args.device)
-        explainer = Explainer(model, subject.data, undirected=not encoding.directed, output=subject.output)
+        explainer = Explainer(
+            model, subject.data, undirected=not encoding.directed, output=subject.output, watch=False
+        )
         targets = narrow(args, subject, explainer, targets)
         if not len(targets):
             say(f"No {encoding.task} fits the choice, so there is nothing to explain.")
             return Explanations([])
         say(f"Explaining {count(len(targets), encoding.task)}.")
-        return explainer.explain(**as_option(subject, targets), **options, **cluster)
+        return explainer.explain(
+            **as_option(subject, targets), **options, checkpoint=args.resume, client=client
+        )
 
 
 @contextmanager
-def _blaming_own_model(subject: Subject) -> Iterator[None]:
-    """A user's model that fails has most likely been given other columns than it was trained on."""
+def _in_the_commands_words(subject: Subject) -> Iterator[None]:
+    """Word errors for the command line. A user's model that fails was most likely given the wrong columns."""
     try:
         yield
-    except (RuntimeError, IndexError, AttributeError, AssertionError) as error:
-        if not subject.own:
-            raise
-        names = (subject.data[0] if isinstance(subject.data, list) else subject.data).feature_names
-        raise ValueError(
-            f"The model failed: {type(error).__name__}: {error}\n"
-            f"It was given {count(len(names), 'node feature')}: {listing(names)}. "
-            "If it takes others, see --label, --ignore and --categorical."
-        ) from error
+    except ValueError as error:
+        message = re.sub(r'\boutput="(\w+)"', r"--output \1", str(error))
+        if subject.own and "forward=" in message:
+            names = (subject.data[0] if isinstance(subject.data, list) else subject.data).feature_names
+            message += (
+                f"\nIt was given {count(len(names), 'node feature')}: {listing(names)}. If it takes others, "
+                "see --label, --ignore and --categorical. In place of forward=, give --model a module "
+                "that wraps yours."
+            )
+        raise ValueError(message) from error
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
-    """The option that spreads the work over a Dask cluster, if there is one."""
+def _cluster(address: str | None) -> Iterator[Any]:
+    """A client of the Dask cluster at an address, if there is one."""
     if address is None:
-        yield {}
+        yield None
         return
     try:
         import cloudpickle
@@ -128,4 +135,4 @@ def _cluster(address: str | None) -> Iterator[dict[str, Any]]:
     except OSError as error:
         raise OSError(f"No Dask scheduler answers at {address}. Start one with `dask scheduler`.") from error
     with client:
-        yield {"client": client}
+        yield client

@@ -20,6 +20,7 @@ from gnnexplainer.tables.table import clean, listing
 from gnnexplainer.trained import load_model
 
 OWN_MODEL_OPTIONS = ("weights", "class_names", "output", "ignore", "categorical")
+WEIGHT_COLUMNS = ("weight", "edge_weight")
 # The columns of PyG's `from_smiles`.
 ATOM_COLUMNS = "element chirality degree charge hydrogens radicals hybridisation aromatic ring"
 BOND_COLUMNS = "bond stereo conjugated"
@@ -116,5 +117,10 @@ def _own(args: argparse.Namespace, file: Path, name: str) -> Subject:
             molecule.update(
                 {"feature_names": ATOM_COLUMNS.split(), "edge_feature_names": BOND_COLUMNS.split()}
             )
+    for column, feature in enumerate(encoding.edge_feature_names):
+        if feature.casefold() in WEIGHT_COLUMNS:
+            say(f"The column {feature!r} is also the model's edge_weight, if it takes one.")
+            for graph in data if isinstance(data, list) else [data]:
+                graph.edge_weight = graph.edge_attr[:, column].clone()
     output: Output | None = args.output or ("regression" if encoding.label and not encoding.classes else None)
     return Subject(load_own_model(file, name, args.weights), output, source, encoding, data, own=True)

@@ -11,7 +11,10 @@ from gnnexplainer.tables.limits import require_memory_for_file
 from gnnexplainer.tables.source import Collection, Source, counting, node_rows
 from gnnexplainer.tables.table import Table, listing, numbered
 
-NAMES = ("edge_index", "x", "y", "edge_attr", "graph_id", "node_names", "feature_names", "edge_feature_names")
+NAMES = (
+    *("edge_index", "x", "y", "edge_attr", "edge_weight", "graph_id"),
+    *("node_names", "feature_names", "edge_feature_names"),
+)
 
 
 def load_arrays(path: Path, names: tuple[str, ...] | None = None) -> dict[str, np.ndarray]:
@@ -67,7 +70,8 @@ def read_npz(path: Path) -> Source:
         features |= column("y", count)
     names = table("node", count, column("node_names", count))
     node_ids = names.ids("node_names") if names.columns else counting(count, 0)
-    edges = table("edge", ends.shape[1], matrix("edge_attr", ends.shape[1], "edge_feature_names"))
+    rows = ends.shape[1]
+    edges = table("edge", rows, matrix("edge_attr", rows, "edge_feature_names") | column("edge_weight", rows))
     ends = node_rows(edges, ends, count, 0)
     label = "y" if "y" in arrays else None
     return Source("npz", table("node", count, features), node_ids, edges, ends, graphs, label)
