@@ -11,14 +11,14 @@ from torch import Tensor
 from gnnexplainer.chunks import Chunk
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.engine import Engine
-from gnnexplainer.engine.subject import ModelFailed, Prediction, Subject
+from gnnexplainer.engine.proof import agree
+from gnnexplainer.engine.subject import Prediction, Subject
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.goal import predict
 from gnnexplainer.inputs.caller import Caller
 from gnnexplainer.inputs.collection import Collection
 from gnnexplainer.inputs.convert import is_networkx
 from gnnexplainer.inputs.graph import Graph, store_of
-from gnnexplainer.inputs.outputs import WrongShape
 from gnnexplainer.inputs.targets import Targets, read_graphs, read_on_graph
 from gnnexplainer.layout import Layout
 
@@ -124,25 +124,26 @@ class Planner:
         if targets.task == "graph" and "adj" in members[0].data:
             return None
         alone = self._subject(targets, members[-1:]).tape.full
+        # A lone target goes in twice, so that the axis of the targets cannot be mistaken.
+        graph, prediction = self._inputs(targets, [*members] * (1 + (len(members) == 1)))
         try:
-            # A lone target goes in twice, so that the axis of the targets cannot be mistaken.
-            engine = Engine(
-                self._subject(targets, [*members] * (1 + (len(members) == 1))), self._pools(targets)
-            )
-        except (ModelFailed, WrongShape):
+            subject = Subject(self._caller, graph, prediction)
+        except ValueError:
             return None
-        together = engine.subject.tape.full[-1:]
-        return engine if together.shape == alone.shape and engine.agree(together, alone) else None
+        together = subject.tape.full[-1:]
+        alike = together.shape == alone.shape and agree(subject, together, alone)
+        return Engine(subject, self._pools(targets)) if alike else None
 
     def _subject(self, targets: Targets, members: Sequence[Any]) -> Subject:
+        return Subject(self._caller, *self._inputs(targets, members))
+
+    def _inputs(self, targets: Targets, members: Sequence[Any]) -> tuple[Graph, Prediction]:
         if targets.task == "graph":
             graph, y = self.collection.join(members, self._undirected), self.collection.labels
         else:
             graph = self._graph.with_links(targets.kind, members)
             y = store_of(graph.data, targets.kind).get("edge_label")
-        return Subject(
-            self._caller, graph, Prediction(targets.task, targets.kind, len(members), self._output, y)
-        )
+        return graph, Prediction(targets.task, targets.kind, len(members), self._output, y)
 
     def _pools(self, targets: Targets) -> Callable[[Any], Tensor] | None:
         return self.collection.pool if targets.task == "graph" else None

@@ -21,9 +21,8 @@ class Slots:
     count: int  # T, the number of targets; one may have no slots
     owner: np.ndarray  # [S] int64 in range(T)
     unit: np.ndarray  # [S] int64: the graph's number for the tied edges
-    ends: np.ndarray  # [2, S] int64: source and destination, as flat nodes
+    ends: np.ndarray  # [2, S] int64: source and destination, as flat nodes of the target's own graph
     anchors: np.ndarray  # [T, 1] for nodes, [T, 2] for links, [T, 0] for graphs
-    origin: np.ndarray  # [T]: subtract it from a node's number to get one that no batch changes
 
     def __len__(self) -> int:
         return len(self.owner)
@@ -31,7 +30,7 @@ class Slots:
     def take(self, slots: np.ndarray, owner: np.ndarray, targets: np.ndarray) -> "Slots":
         """Some slots under new owners, which stand for `targets`."""
         ends, anchors = self.ends[:, slots], self.anchors[targets]
-        return Slots(len(targets), owner, self.unit[slots], ends, anchors, self.origin[targets])
+        return Slots(len(targets), owner, self.unit[slots], ends, anchors)
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from gnnexplainer.engine.tape import HALF
-from gnnexplainer.goal import predict
+from gnnexplainer.engine.tape import widen
 from gnnexplainer.problem import FeatureBlock, Problem, Slots
 
 if TYPE_CHECKING:
@@ -37,8 +35,6 @@ class RecordedProblem(Problem):
             return None
         rows = nodes - subject.graph.layout.node_starts[subject.kind]
         inside = (rows >= 0) & (rows < subject.rows)
-        if self.engine.classes is None:
-            self.engine.classes = predict(subject.head.output, subject.tape.full).cpu().numpy()
         return np.where(inside, self.engine.classes[np.where(inside, rows, 0)], -1)
 
     def block(self, kind: Any, owner: np.ndarray, source: np.ndarray) -> FeatureBlock:
@@ -49,7 +45,6 @@ class RecordedProblem(Problem):
         else:
             first, second = graph.own_nodes(graph.ends[:, source + graph.layout.edge_starts[kind]])
             key = (first << 31) + second
-        values, pool = graph.features()[kind][source], self.engine.pool(kind)
-        if values.dtype in HALF:
-            values, pool = values.to(torch.float32), pool.to(torch.float32)
-        return FeatureBlock(kind, owner, key, values, pool)
+        return FeatureBlock(
+            kind, owner, key, widen(graph.features()[kind][source]), widen(self.engine.pool(kind))
+        )

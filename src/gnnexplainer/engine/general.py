@@ -12,12 +12,49 @@ from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.estimate import edge_effects
 from gnnexplainer.engine.replay import Replay
 from gnnexplainer.engine.sets import spread
-from gnnexplainer.engine.subject import ModelFailed
+from gnnexplainer.engine.subject import ModelFailed, Subject
+from gnnexplainer.engine.tape import widen
 from gnnexplainer.explanation import Path
 from gnnexplainer.problem import FeatureProblem, Problem, Slots
 
 if TYPE_CHECKING:
     from gnnexplainer.engine.engine import Engine
+
+
+class Gradients:
+    """Whether a subject's tape gives usable gradients. It `escapes` if a part ran outside PyTorch."""
+
+    def __init__(self, subject: Subject, escapes: bool) -> None:
+        self._subject, self._escapes = subject, escapes
+        self.feature_kinds = list(subject.graph.features() if escapes else subject.tape.features.values())
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self._subject.tape, features=False)
+
+    @cached_property
+    def path(self) -> Path:
+        mask = self._subject.tape.full.new_full((self._subject.graph.unit_count,), 0.75, requires_grad=True)
+        usable = not self._escapes and (not len(mask) or _has_gradient(lambda: self.replay(mask), [mask]))
+        return "general" if usable else "deletions"
+
+    @cached_property
+    def reach_features(self) -> bool:
+        tape, rows = self._subject.tape, self._subject.graph.features()
+        kinds = [kind for kind in tape.features.values() if rows[kind].is_floating_point()]
+        given = {kind: widen(rows[kind]).detach().requires_grad_() for kind in kinds}
+        return not self._escapes and _has_gradient(lambda: Replay(tape, True)(None, given), [*given.values()])
+
+
+def _has_gradient(function: Callable[[], Tensor], inputs: list[Tensor]) -> bool:
+    try:
+        with torch.enable_grad():
+            outputs = function()
+            mix = torch.arange(1, outputs.numel() + 1, device=outputs.device).sin().view(outputs.shape)
+            gradients = torch.autograd.grad((outputs * mix).nansum(), inputs, allow_unused=True)
+    except (RuntimeError, ValueError):  # nothing depends on the inputs, or an operation has no derivative
+        return False
+    return any(gradient is not None and bool(gradient.nan_to_num().any()) for gradient in gradients)
 
 
 class GeneralProblem(RecordedProblem):
@@ -42,8 +79,12 @@ class GeneralProblem(RecordedProblem):
         )
 
     def features(self) -> FeatureProblem:
-        graph, differentiable = self._subject.graph, self.engine.has_feature_gradients
-        whole = {kind: rows for kind, rows in graph.features().items() if kind in self.engine.feature_kinds}
+        graph, differentiable = self._subject.graph, self.engine.gradients.reach_features
+        whole = {
+            kind: rows
+            for kind, rows in graph.features().items()
+            if kind in self.engine.gradients.feature_kinds
+        }
         sources = {
             kind: [self._touched(target, kind) for target in range(self.slots.count)] for kind in whole
         }
@@ -63,7 +104,7 @@ class GeneralProblem(RecordedProblem):
                         whole[block.kind].to(given.dtype).index_copy(0, at, given[block.owner == target])
                     )
                 if not (differentiable and any(given.requires_grad for given in values)):
-                    outputs.append(self.engine.outputs(keep, features)[row])
+                    outputs.append(self._subject.outputs(keep, features)[row])
                     continue
                 if target not in replays:
                     replays[target] = Replay(self._subject.record(keep), features=True)
@@ -81,7 +122,7 @@ class GeneralProblem(RecordedProblem):
         return units
 
     def _evaluate(self, target: int, keep: np.ndarray) -> Tensor:
-        return self.engine.outputs(self._units(target, keep))[self.rows[target]]
+        return self._subject.outputs(self._units(target, keep))[self.rows[target]]
 
     def _can_record(self) -> bool:
         """Some models fail on a graph with few edges."""
@@ -108,7 +149,7 @@ class GeneralProblem(RecordedProblem):
             try:
                 if self.path == "general" and keep.tobytes() not in replays:
                     replay = (
-                        self.engine.replay
+                        self.engine.gradients.replay
                         if keep.all()
                         else Replay(self._subject.record(keep), features=False)
                     )

@@ -17,19 +17,26 @@ _LOOKUPS = {"index", "index_select", "gather", "searchsorted", "bucketize"}
 
 
 class Identity:
-    """For each element of an integer tensor, the user's edge that it stands for; -1 for none.
+    """For each element of an integer tensor, the unit of the user's edge that it stands for; -1 for none.
 
     Loops that the model adds, and indices such as `batch`, stand for no edge.
     """
 
     def __init__(self, inputs: dict[Node, Tensor]) -> None:
         self._known: dict[Node, Tensor | None] = dict(inputs)
+        self._reaches = dict.fromkeys(inputs, True)
 
     def __call__(self, node: Node) -> Tensor | None:
         if node not in self._known:
-            whole = node.op is None or node.dtype.is_floating_point or node.dtype == torch.bool
+            whole = node.dtype == torch.bool or not self.reaches(node)
             self._known[node] = None if whole else self._follow(node)
         return self._known[node]
+
+    def reaches(self, node: Node) -> bool:
+        """Whether a node is made of integers that come from the edges. Cheaper than following them."""
+        if node not in self._reaches:
+            self._reaches[node] = not node.dtype.is_floating_point and any(map(self.reaches, node.inputs))
+        return self._reaches[node]
 
     def _follow(self, node: Node) -> Tensor | None:
         if node.name in _MOVES and (moved := self._move(node)) is not None:
@@ -56,6 +63,9 @@ class Identity:
         moved = {item: self(item) for arg in args for item in (arg if type(arg) is tuple else [arg])}
         if all(edges is None for edges in moved.values()):
             return None
+        found = [edges for edges in moved.values() if edges is not None]
+        if node.name == "stack" and len(found) == 1 and len(node.shape) == len(moved) == 2:
+            moved = dict.fromkeys(moved, found[0])  # the other ends, such as the rows of a CSR matrix
         nothing = torch.full((), -1, dtype=torch.int32, device=node.device)
 
         def get(source: Node) -> Tensor:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from math import prod
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -24,18 +23,18 @@ class _Scatter(NamedTuple):
     include_self: bool = True
 
 
-def apply_masks(
-    outputs: list[Node], edges: dict[Node, Tensor], unit: np.ndarray, features: Collection[Node]
-) -> None:
-    """Makes a tape maskable, in place. `unit` gives each edge's place in the mask."""
-    rewriter = _Rewriter(Identity(edges), unit)
+def apply_masks(outputs: list[Node], identity: Identity, features: Collection[Node]) -> None:
+    """Makes a tape maskable, in place."""
+    rewriter = _Rewriter(identity)
     for node in ancestors(*outputs):
         if node.name in _READERS and node.dtype != torch.bool:
             rewriter.rewrite(node)
-    for node in in_order(outputs, _causes):
-        causes = _causes(node)
-        node.masked = is_masked_segment(node) or any(cause.masked for cause in causes)
-        node.featured = node in features or any(cause.featured for cause in causes)
+        elif node.name == "max" and _is_attained_by_a_constant(node):
+            node.name, node.op, node.args = "fill", fill, ((), node.tensor().item(), node.dtype, node.device)
+    for node in in_order(outputs, causes):
+        sources = causes(node)
+        node.masked = is_masked_segment(node) or any(cause.masked for cause in sources)
+        node.featured = node in features or any(cause.featured for cause in sources)
 
 
 def is_masked_segment(node: Node) -> bool:
@@ -43,7 +42,8 @@ def is_masked_segment(node: Node) -> bool:
     return type(node.op) is Segment and node.op.groups.unit is not None
 
 
-def _causes(node: Node) -> list[Node]:
+def causes(node: Node) -> list[Node]:
+    """A node's inputs, and the indices that a segment's groups were read from."""
     return [*node.inputs, *node.op.chosen] if type(node.op) is Segment else node.inputs
 
 
@@ -64,13 +64,18 @@ def share(total: Tensor, count: Tensor) -> Tensor:
 
 
 class _Rewriter:
-    def __init__(self, identity: Identity, unit: np.ndarray) -> None:
+    def __init__(self, identity: Identity) -> None:
         self.identity = identity
-        self._unit = np.append(unit, -1).astype(np.int32)
         self._groups: dict[Any, Groups] = {}
         self._chosen: dict[Groups, tuple[Node, ...]] = {}
 
     def rewrite(self, node: Node) -> None:
+        if node.name == "index_put" and _is_masked_fill(node):
+            base, (where,), value = node.args[:3]
+            shape = (*where.shape, *[1] * (len(base.shape) - len(where.shape)))
+            where = where.like(aten.reshape.default, where, shape, shape=shape)
+            node.name, node.op, node.args = "where", aten.where.self, (where, value, base)
+            return
         scatter = _READERS[node.name](self, node)
         if scatter is None or not (node.dtype.is_floating_point or scatter.groups.unit is not None):
             return
@@ -116,7 +121,7 @@ class _Rewriter:
         return self._groups[index, count]
 
     def _new_groups(self, index: Tensor, edges: Tensor | None, count: int, *chosen: Node) -> Groups:
-        unit = None if edges is None else self._unit[edges.reshape(-1).cpu().numpy()]
+        unit = None if edges is None else edges.reshape(-1).cpu().numpy()
         groups = Groups(index.reshape(-1).long().cpu().numpy(), count, unit, index.device)
         self._chosen[groups] = chosen
         return groups
@@ -173,6 +178,28 @@ class _Rewriter:
         ones = node.like(fill, index.shape, 1, node.dtype, node.device, shape=index.shape)
         zeros = node.like(fill, node.shape, 0, node.dtype, node.device)
         return _Scatter(zeros, 0, self.groups(index, node.shape[0]), node.argument("weights") or ones, "sum")
+
+
+def _is_attained_by_a_constant(node: Node) -> bool:
+    """Whether the maximum of all edge weights is that of the loops, as in a normalised Laplacian.
+
+    It is then taken to stay so when edges are deleted, which the proof tests.
+    """
+    source = node.args[0]
+    if len(node.args) > 1 or source.name != "cat" or not node.dtype.is_floating_point:
+        return False
+    loops = [part for part in source.args[0] if prod(part.shape) and part.is_fill(node.tensor().item())]
+    return bool(loops) and all(part in loops or part.name == "neg" for part in source.args[0])
+
+
+def _is_masked_fill(node: Node) -> bool:
+    """Whether an `index_put` is `x[condition] = number`."""
+    indices, value = node.args[1:3]
+    return (
+        [i and i.dtype for i in indices] == [torch.bool]
+        and not value.shape
+        and not node.argument("accumulate")
+    )
 
 
 def _checked(scatter: _Scatter) -> _Scatter | None:

@@ -43,15 +43,24 @@ def _describe(func: Any) -> _Operation:
     if alias is None or not alias.is_write:
         return _Operation(name, func, False, alias is not None)
     name = name.strip("_").removesuffix("_impl")
-    packet = getattr(aten, name, None)
-    formals = [(formal.name, formal.type) for formal in schema.arguments]
-    twins = [getattr(packet, overload) for overload in packet.overloads()] if packet else []
-    same = [op for op in twins if [(formal.name, formal.type) for formal in op._schema.arguments] == formals]
-    pure = (
-        same[0] if same else packet or (lambda tensor, *args, **kwargs: func(tensor.clone(), *args, **kwargs))
-    )
     views = torch.Tag.inplace_view in func.tags
-    return _Operation(name, pure, not views, views)
+    if hasattr(aten, name) and (twin := _twin(getattr(aten, name), _formals(func))):
+        return _Operation(name, twin, not views, views)
+
+    def on_a_copy(tensor: Any, *args: Any, **kwargs: Any) -> Any:
+        return func(tensor.clone(), *args, **kwargs)
+
+    vars(on_a_copy).update(_schema=schema, tags=func.tags)
+    return _Operation(name, on_a_copy, not views, views)
+
+
+def _twin(packet: Any, formals: list[tuple[str, str]]) -> Any:
+    overloads = (getattr(packet, name) for name in packet.overloads())
+    return next((overload for overload in overloads if _formals(overload) == formals), None)
+
+
+def _formals(func: Any) -> list[tuple[str, str]]:
+    return [(formal.name, str(formal.type)) for formal in func._schema.arguments]
 
 
 @dataclass(eq=False, slots=True)
@@ -95,7 +104,7 @@ class Recorder(TorchDispatchMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.edges: dict[Node, Tensor] = {}  # integer leaves, and the edge number of each of their elements
+        self.units: dict[Node, Tensor] = {}  # integer leaves, and the unit of each of their elements
         self.decisions: list[Node] = []  # values that Python code looked at
         self.imported: list[Node] = []  # values that came from outside PyTorch
         self.overwritten: list[tuple[Tensor, Tensor]] = []  # leaves that the model wrote to, and their past
@@ -112,10 +121,10 @@ class Recorder(TorchDispatchMode):
         """The node for what a tensor holds now; a new leaf if it was never seen."""
         return self._track(tensor).read()
 
-    def watch(self, index: Tensor, edges: Tensor) -> None:
-        """Declares that the elements of an integer input belong to these edges (-1 for none)."""
+    def watch(self, index: Tensor, units: Tensor) -> None:
+        """Declares that the elements of an integer input belong to these units (-1 for none)."""
         node = self.node(index)
-        self.edges[node] = edges.expand(index.shape)
+        self.units[node] = units.expand(index.shape)
         self._on_edges.add(node)
 
     def equate(self, tensor: Tensor, twin: Tensor) -> None:
@@ -140,7 +149,7 @@ class Recorder(TorchDispatchMode):
         elif "out" in kwargs:
             self._before_write(kwargs["out"])
             del named["out"]
-            pure = func.overloadpacket
+            pure = _twin(func.overloadpacket, _formals(func)[:-1]) or func.overloadpacket
         result = func(*args, **kwargs)
 
         if name in _DECISIONS:

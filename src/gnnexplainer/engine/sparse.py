@@ -42,10 +42,10 @@ class Matrices:
         self._sparse: dict[int, tuple[Tensor, _Entries]] = {}
         self._dense: dict[Node, _Entries] = {}
 
-    def watch(self, matrix: Tensor, edges: Tensor) -> None:
-        """Declares that the entries of an input are these edges (-1 for none)."""
-        zeros = torch.zeros_like(edges)
-        self._recorder.watch(zeros, edges)
+    def watch(self, matrix: Tensor, units: Tensor) -> None:
+        """Declares that the entries of an input belong to these units (-1 for none)."""
+        zeros = torch.zeros_like(units)
+        self._recorder.watch(zeros, units)
         parts = _Entries(*entries(matrix), zeros)
         if _is_sparse(matrix):
             self._sparse[id(matrix)] = matrix, parts
@@ -130,9 +130,12 @@ def _reorder(parts: _Entries, matrix: Tensor) -> _Entries:
         (ranked, order), (old_ranked, old_order) = new.sort(), old.sort()
         target = order[torch.searchsorted(ranked, old)]
         source = old_order[torch.searchsorted(old_ranked, new)]
-    return _Entries(
-        row, col, torch.zeros_like(values).index_add(0, target, parts.values), parts.zeros[source]
-    )
+        source[torch.bincount(target, minlength=len(new)) > 1] = len(old)
+    if len(old) == len(new):
+        return _Entries(row, col, parts.values[source], parts.zeros[source])
+    # A merged entry is no one edge: its parts are masked as they are summed.
+    merged = torch.zeros_like(values).index_add(0, target + parts.zeros, parts.values)
+    return _Entries(row, col, merged, torch.cat([parts.zeros, parts.zeros.new_zeros(1)])[source])
 
 
 def _multiply(parts: _Entries, dense: Tensor, rows: int, how: str) -> Tensor:

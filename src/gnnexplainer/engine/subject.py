@@ -4,21 +4,25 @@ import random
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gnnexplainer.engine.hazards import find_hazard
+from gnnexplainer.engine.identity import Identity
 from gnnexplainer.engine.masking import apply_masks
 from gnnexplainer.engine.record import Recorder
-from gnnexplainer.engine.tape import HALF, RESHAPES, Node, ancestors
+from gnnexplainer.engine.tape import RESHAPES, Node, ancestors, widen
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.inputs.caller import Caller, UnknownParameter
-from gnnexplainer.inputs.graph import Graph, as_rows, feature_key, store_of
+from gnnexplainer.inputs.graph import Graph, feature_key, store_of
 from gnnexplainer.inputs.outputs import Head, fetch, interpret, locate
 
 aten = torch.ops.aten
+REMEMBERED_BYTES = 32 << 20
 _SQUASHES = {"softmax": "_softmax", "sigmoid": "sigmoid"}
 
 
@@ -47,6 +51,8 @@ class Tape:
     decisions: list[Node]  # the values that Python code looked at
     imports: bool  # whether numbers came from outside PyTorch
     inputs: frozenset[Node]  # the leaves that came from the data
+    hazard: str | None  # why the tape does not hold once edges are deleted
+    precision: float  # the epsilon of its coarsest type
 
 
 class Subject:
@@ -61,6 +67,7 @@ class Subject:
         self.device = caller.device or next(tensors, torch.empty(0)).device
         self._head: Head | None = None
         self._writes = False
+        self._evaluated: dict[bytes, Tensor] = {}
         # Dense models differ on whether they want a batch axis.
         dense = "adj" in graph.data and not graph.layout.hetero and graph.data.adj.layout == torch.strided
         self._padded = dense and self.task == "graph"
@@ -92,6 +99,25 @@ class Subject:
                 recorder.finish()
         return self.head.logits(self._widen(values))
 
+    def outputs(self, keep: np.ndarray, features: Mapping[Any, Tensor] | None = None) -> Tensor:
+        """As `evaluate`, but remembered, and NaN if the model cannot run on so few edges."""
+        if not features and keep.all():
+            return self.tape.full
+        key = b"" if features else np.packbits(keep).tobytes()
+        if features or key not in self._evaluated:
+            if len(self._evaluated) * (self.tape.full.nbytes + len(key)) > REMEMBERED_BYTES:
+                self._evaluated.clear()
+            try:
+                self._evaluated[key] = self.evaluate(keep, features)
+            except ModelFailed:
+                self._evaluated[key] = torch.full_like(self.tape.full, torch.nan)
+        return self._evaluated[key]
+
+    @cached_property
+    def empty(self) -> Tensor:
+        """The logits with no edge at all."""
+        return self.outputs(np.zeros(self.graph.unit_count, dtype=bool))
+
     def record(self, keep: np.ndarray | None) -> Tape:
         """A tape of the model on the graph with only the units `keep` left."""
         graph, recorder = self.graph, Recorder()
@@ -100,8 +126,9 @@ class Subject:
         inputs = [value for store in data.stores for value in store.values() if isinstance(value, Tensor)]
         leaves = frozenset(recorder.node(value) for value in inputs if value.layout == torch.strided)
         features = {recorder.node(store_of(data, kind)[feature_key(kind)]): kind for kind in graph.features()}
-        for tensor, numbers, is_matrix in graph.carriers(data, edges):
-            (recorder.matrices if is_matrix else recorder).watch(tensor, numbers)
+        attributes = [recorder.node(tensor) for tensor in graph.edge_attributes(data)]
+        for tensor, units, is_matrix in graph.carriers(data, edges):
+            (recorder.matrices if is_matrix else recorder).watch(tensor, units)
         try:
             # Without oneDNN a recurrent layer is plain matrix products.
             with self.caller.sandbox(self.device), torch.backends.mkldnn.flags(False, None, None, None):
@@ -122,33 +149,36 @@ class Subject:
             self._head = Head(place, *interpret(values, last.name, self._declared, self.task, self._y))
             if draws:
                 self._refuse_randomness(self.head.logits(values))
-        full = self.head.logits(values)
-        if last.name == _SQUASHES.get(self.head.squash) and last.args[1:2] in (
-            (),
-            (-1,),
-            (len(last.shape) - 1,),
-        ):
-            output = output.like(aten.reshape.default, last.args[0], output.shape)  # probabilities saturate
-            full = self._widen(output.tensor())
-        elif self.head.squash != "none":
-            output = output.like(self.head.logits, output)
-        apply_masks([output, *recorder.decisions], recorder.edges, graph.units.of_edge, features)
+        output, full = self._logits(output, values)
+        identity = Identity(recorder.units)
+        apply_masks([output, *recorder.decisions], identity, features)
         used = set(ancestors(output))
+        floats = {node for node in used if node.dtype.is_floating_point}
+        coarse = self.device.type == "cuda" and torch.get_float32_matmul_precision() != "highest"
         return Tape(
             output=output,
             full=full,
-            features={
-                node: kind
-                for node, kind in features.items()
-                if node in used and as_rows(node.value) is not None
-            },
+            features={node: kind for node, kind in features.items() if node in used},
             hidden=recorder.hidden if recorder.hidden in used else None,
             decisions=recorder.decisions,
-            imports=any(
-                node in used and node.dtype.is_floating_point and node.shape for node in recorder.imported
-            ),
+            imports=any(node in floats and node.shape for node in recorder.imported),
             inputs=leaves,
+            hazard=find_hazard(output, recorder.decisions, attributes, identity),
+            precision=max(
+                torch.finfo(t).eps for t in {n.dtype for n in floats} | ({torch.half} if coarse else set())
+            ),
         )
+
+    def _logits(self, output: Node, values: Tensor) -> tuple[Node, Tensor]:
+        """The output before the model's softmax or sigmoid, where nothing has saturated yet."""
+        last = output.through(RESHAPES)
+        over_columns = last.args[1:2] in [(), (-1,), (len(last.shape) - 1,)]
+        if last.name == _SQUASHES.get(self.head.squash) and over_columns:
+            logits = output.like(aten.reshape.default, last.args[0], output.shape)
+            return logits, self._widen(logits.tensor())
+        return output if self.head.squash == "none" else output.like(
+            self.head.logits, output
+        ), self.head.logits(values)
 
     def _call(self, data: Any) -> Any:
         try:
@@ -163,7 +193,7 @@ class Subject:
             ) from error
 
     def _widen(self, values: Tensor) -> Tensor:
-        return values.detach().to(self.device, torch.float32 if values.dtype in HALF else values.dtype)
+        return widen(values.detach().to(self.device))
 
     def _locate(self, result: Any, recorder: Recorder) -> tuple[Any, ...]:
         def last(tensors: list[Any]) -> list[int]:

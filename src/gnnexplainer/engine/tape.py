@@ -72,7 +72,7 @@ class Node:
     def constant(self) -> Tensor:
         """`tensor`, in a form that a replay can differentiate through."""
         value = self.tensor()
-        return value.float() if value.dtype in HALF else value.clone() if value.is_inference() else value
+        return widen(value.clone() if value.is_inference() else value)
 
     def through(self, names: Iterable[str]) -> "Node":
         """The first node upstream whose operation is none of `names`."""
@@ -85,6 +85,11 @@ class Node:
         """Whether every element is `number` by construction."""
         node = self.through(RESHAPES | {"expand"})
         return node.op is fill and node.args[1] == number
+
+
+def widen(values: Tensor) -> Tensor:
+    """Replays run half-precision models in single precision."""
+    return values.float() if values.dtype in HALF else values
 
 
 def substitute(arg: Any, get: Callable[[Node], Any], wide: bool) -> Any:

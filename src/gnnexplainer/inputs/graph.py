@@ -35,7 +35,7 @@ class Carrier(NamedTuple):
     """A tensor through which the model sees edges."""
 
     tensor: Tensor
-    edges: Tensor  # the flat edge number of each column or entry; -1 where an entry is no edge
+    units: Tensor  # of each column or entry; -1 where an entry is no edge
     is_matrix: bool
 
 
@@ -199,7 +199,12 @@ class Graph:
             for key, edges in numbered.items():
                 if key in store:
                     left = edges if keep is None else edges[np.append(keep, True)[edges]]
-                    yield Carrier(store[key], torch.from_numpy(left).to(store[key].device), key in MATRICES)
+                    units = torch.from_numpy(np.append(self.units.of_edge, np.int32(-1))[left])
+                    yield Carrier(store[key], units.to(store[key].device), key in MATRICES)
+
+    def edge_attributes(self, data: Any) -> list[Tensor]:
+        """The tensors of an edited copy that have a row for each edge, `edge_index` aside."""
+        return [store_of(data, kind)[key] for kind, keys in self._edge_attributes.items() for key in keys]
 
     @cached_property
     def _edge_attributes(self) -> dict[EdgeType, list[str]]:

@@ -26,10 +26,6 @@ _PREDICTION_KEYS = (
 )
 
 
-class WrongShape(ValueError):
-    """The model's result has no row for each target."""
-
-
 class Head(NamedTuple):
     """How to read the model's result."""
 
@@ -63,7 +59,7 @@ def locate(
     fitting = {place: value for place, value in found.items() if _has_rows(value.shape, rows)}
     if not fitting:
         shapes = ", ".join(str(list(value.shape)) for value in found.values()) or f"a {type(result).__name__}"
-        raise WrongShape(
+        raise ValueError(
             f"The model returned {shapes}, but explaining {task}s needs one row for each of {rows} {task}s. "
             "Use nodes=, links= or graphs= to match what the model predicts, or pass "
             "forward=lambda model, data: ... that returns those rows."

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch.nn import Module
 
+_PYTORCH_STATE = frozenset(vars(Module()))
+
 
 def modules_of(*callables: Any) -> list[Module]:
     """The modules behind some callables: themselves, a method's owner, or what a function closes over."""
@@ -29,7 +31,7 @@ def sandbox(roots: list[Module], device: torch.device) -> Iterator[None]:
     """Evaluation mode without gradients, compilation or caches; afterwards all is as it was."""
     modules = [module for root in roots for module in root.modules()]
     saved = [(module, module.training, dict(module.__dict__)) for module in modules]
-    registries = [(table, dict(table)) for module in modules for table in _tables(module)]
+    registries = [(table, table.copy()) for module in modules for table in _tables(module)]
     states = random.getstate(), np.random.get_state(), torch.backends.mha.get_fastpath_enabled()
     with ExitStack() as stack:
         stack.callback(_restore, saved, registries, states)
@@ -45,8 +47,10 @@ def sandbox(roots: list[Module], device: torch.device) -> Iterator[None]:
         yield
 
 
-def _tables(module: Module) -> list[dict[str, Any]]:
-    return [table for table in (module._buffers, module._parameters) if isinstance(table, dict)]
+def _tables(module: Module) -> list[Any]:
+    """Where a forward pass may leave something: buffers, parameters, and lists or dicts of its own."""
+    own = [value for key, value in vars(module).items() if key not in _PYTORCH_STATE]
+    return [table for table in (module._buffers, module._parameters, *own) if type(table) in (dict, list)]
 
 
 def _restore(saved: list[Any], registries: list[Any], states: Any) -> None:
@@ -58,7 +62,7 @@ def _restore(saved: list[Any], registries: list[Any], states: Any) -> None:
             module.training = training
     for table, before in registries:
         table.clear()
-        table.update(before)
+        (table.update if isinstance(table, dict) else table.extend)(before)
     random.setstate(states[0])
     np.random.set_state(states[1])
     torch.backends.mha.set_fastpath_enabled(states[2])
