@@ -32,6 +32,8 @@ class Sized(Net):
     def __init__(self, outputs):
         super().__init__(outputs)
 
+print("Loading the model")
+
 def one_logit():
     return Net(1)
 """
@@ -181,6 +183,22 @@ def test_weights_in_npz_and_given_class_names(net, command):
     np.savez("net.npz", **{name: value.numpy() for name, value in net.state_dict().items()})
     line = f"{OWN} --weights net.npz --ignore age fraud --class-names fine bad --class bad --limit 1 --json"
     assert [(e["target"], e["label"]) for e in json.loads(command(line).out)] == [("NA", "bad")]
+
+
+def test_an_own_model_gets_molecules_as_pyg_makes_them(bank, command):
+    pytest.importorskip("rdkit")
+    Path("m.csv").write_text("name,smiles\nethanol,CCO\nsodium,[Na+]\n")
+    Path("own.py").write_text(
+        "from torch import nn\n"
+        "from torch_geometric.nn import global_add_pool\n"
+        "class Bonds(nn.Module):\n"
+        "    def forward(self, x, edge_index, batch):\n"
+        "        return global_add_pool(x[edge_index[0], :1].float(), batch[edge_index[0]], int(batch.max()) + 1)\n"
+        "model = Bonds()\n"
+    )
+    line = "explain --model own.py:model --smiles m.csv --target ethanol --output regression --json"
+    (e,) = json.loads(command(line).out)
+    assert (e["check"]["full"], sorted(map(sorted, e["subgraph"]))) == (26, [["C0", "C1"], ["C1", "O2"]])
 
 
 class Touch:

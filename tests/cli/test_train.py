@@ -34,10 +34,29 @@ def test_it_reports_accuracy_and_repeats_itself(bank, command):
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_a_model_trained_on_a_gpu_is_explained_anywhere(bank, command):
+    scores = json.loads(command(f"{TRAIN} --label fraud --layers 1 --steps 60 --device cuda").out)
+    assert scores["accuracy"] == 1
+    cpu, gpu = (
+        json.loads(command(f"{EXPLAIN} --target 004 --device {name}").out)[0] for name in ("cpu", "cuda")
+    )
+    assert gpu["check"]["full"] == pytest.approx(cpu["check"]["full"], abs=1e-4)
+    assert gpu["subgraph"][0] == cpu["subgraph"][0]
+
+
 def test_noise_is_not_learnt_from_the_held_out_labels(command):
     rng = np.random.default_rng(0)
     write(rng.integers(400, size=(400, 2)), a=rng.random(400), b=rng.random(400), y=rng.integers(4, size=400))
     assert json.loads(command(f"{TRAIN} --label y --steps 60").out)["accuracy"] < 0.45
+
+
+def test_balance_finds_a_rare_class(command):
+    risky = np.arange(1000) < 250  # A fifth of these are frauds, and no others.
+    write([(0, 1)], risky=risky, y=risky & (np.arange(1000) % 5 == 0))
+    line = f"{TRAIN} --label y --layers 1 --steps 30"
+    assert "--balance" in command(line.replace("--json", "")).out
+    assert json.loads(command(f"{line} --balance").out)["balanced_accuracy"] > 0.85
 
 
 def test_structure_alone_is_enough(command):

@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -117,6 +118,33 @@ def test_compressed_text_and_parquet(tmp_path):
         tmp_path / "nodes.parquet"
     )
     assert_clean(read_edge_list(tmp_path / "edges.csv.gz", tmp_path / "nodes.parquet", Dialect(), Keys()))
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    nodes = {
+        "id": [7.0, 8.0],
+        "city": pd.Categorical(["b", "a"]),
+        "active": [True, False],
+        "joined": pd.to_datetime(["2024-01-02", "2024-01-03"]).date,
+        "age": pd.array([3, None], "Int64"),
+        "balance": [Decimal("1.5"), Decimal("2.25")],
+        "fraud": pd.Categorical([1, 0]),
+        "vector": [[1, 2], [3, 4]],
+    }
+    pd.DataFrame(nodes, index=[5, 3]).to_parquet(tmp_path / "n.parquet")
+    pd.DataFrame({"a": [8], "b": [7]}).to_parquet(tmp_path / "e.parquet")
+    source = read_edge_list(tmp_path / "e.parquet", tmp_path / "n.parquet", Dialect(), Keys())
+    with pytest.raises(ValueError, match=r"column 'vector' holds list.*--ignore"):
+        features(source)
+    encoding = fit_encoding(source, "node", "fraud", ignore=["vector"])
+    assert (source.ends.tolist(), encoding.labels(source).tolist()) == ([[1], [0]], [1, 0])
+    assert encoding.feature_names[1:5] == ["city=b", "active=false", "active=true", "joined=2024-01-02"]
+    assert to_graph(source, encoding, fill_missing=True).x[:, -2:].tolist() == [[3, 1.5], [3, 2.25]]
+
+
+def test_ends_that_seem_to_be_elsewhere_are_pointed_out(tmp_path, caplog):
+    read(tmp_path, None, "id,source,target\n1,2,3\n")
+    assert "the ends are 'id' and 'source'. For 'source' and 'target', pass --ends" in caplog.text
 
 
 @pytest.mark.parametrize(

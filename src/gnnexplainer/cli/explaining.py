@@ -5,7 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -31,8 +31,8 @@ def explain_files(args: argparse.Namespace) -> None:
     if args.out:
         check_results_folder(args.out, [*input_paths(args), Path(args.model), *filter(None, [args.weights])])
     check_device(args.device)
-    subject = load_subject(args)
-    found = _explain(args, subject)
+    with redirect_stdout(sys.stderr):  # What a user's model prints is no part of the results.
+        found = _explain(args, load_subject(args))
     if args.out:
         found.save(args.out / SAVED)
         found.write_tables(args.out)

@@ -55,6 +55,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
     add = parser.add_argument_group("training").add_argument
     add("--split", metavar="COLUMN", help="says train, val or test (default: 70, 15 and 15%% at random)")
+    add("--balance", action="store_true", help="weigh each class the same, so that rare ones are found")
     add("--layers", type=positive, metavar="N", help="how many hops the model sees (default: 3; 2 if large)")
     add("--width", type=positive, metavar="N", help="of each layer (default: 64; 32 if large)")
     add("--steps", type=positive, metavar="N", help="at most (default: 400; up to 2000 for graphs)")
@@ -91,7 +92,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_model_path(args.out)
     check_device(args.device)
-    options = ("layers", "width", "steps", "seed", "split", "fill_missing", "device")
+    options = ("layers", "width", "steps", "seed", "split", "balance", "fill_missing", "device")
     settings = Settings(**{name: getattr(args, name) for name in options}, progress=sys.stderr.isatty())
     fitted = fit(source, encoding, settings)
     save_model(Trained(fitted.network, encoding, keys, args.fill_missing), args.out)
@@ -102,6 +103,11 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(about | fitted.scores, indent=2))
     else:
         show(_verdict(fitted.scores, count(len(fitted.split.test), task)))
+        if (
+            not args.balance
+            and fitted.scores.get("accuracy", 0) > fitted.scores.get("balanced_accuracy", 0) + 0.2
+        ):
+            show("The model often misses the rare classes; --balance gives them more weight.")
         show(f"Saved {args.out}.")
 
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from gnnexplainer.tables.limits import TABLE_GROWTH, require_memory_for_file
+from gnnexplainer.tables.limits import COMPRESSED_GROWTH, TABLE_GROWTH, require_memory_for_file
 from gnnexplainer.tables.table import Table, clean, is_empty, quote
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,13 @@ def read_table(path: Path, dialect: Dialect, has_header: Callable[[Rows], bool] 
         raise ValueError(f"{path} is a folder. Name one table, or pass a TU folder as --graph.")
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path} is a workbook. Save its sheet as CSV.")
-    require_memory_for_file(path, TABLE_GROWTH * path.stat().st_size)
+    size = path.stat().st_size
+    if not path.is_file():
+        raise ValueError(f"{path} is a pipe or a device. Save the table to a file first.")
     if path.suffix.lower() in (".parquet", ".pq"):
         return _read_parquet(path)
+    compressed = path.suffix in (".gz", ".bz2", ".zst", ".lz4")
+    require_memory_for_file(path, size * (COMPRESSED_GROWTH if compressed else TABLE_GROWTH))
     try:
         return _read_text(path, dialect, has_header)
     except UnicodeError:

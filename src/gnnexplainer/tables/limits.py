@@ -6,7 +6,8 @@ MAX_CLASSES = 1000
 MAX_CATEGORIES = 100  # of one text column; rarer values get no feature
 
 # Bytes of memory that reading takes for each byte of a file.
-TABLE_GROWTH = 5
+TABLE_GROWTH = 6
+COMPRESSED_GROWTH = 30
 GRAPHML_GROWTH = 25
 
 

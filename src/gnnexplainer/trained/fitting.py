@@ -1,8 +1,10 @@
 """Seeded training of the standard GNN."""
 
 import logging
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -40,6 +42,7 @@ class Settings:
     steps: int | None = None
     seed: int = 0
     split: str | None = None  # the column that says train, val or test
+    balance: bool = False  # whether each class weighs the same, however rare
     fill_missing: bool = False
     device: str = "cpu"
     progress: bool = False
@@ -56,6 +59,8 @@ class Fitted:
 
 def fit(source: Source, encoding: Encoding, settings: Settings) -> Fitted:
     """Train, and keep the weights with the least validation loss. The global random state stays as it was."""
+    if settings.balance and not encoding.classes:
+        raise ValueError("--balance is for classes, but the label is a quantity.")
     graph = to_graph(source, encoding, settings.fill_missing)
     large = is_large(graph)
     shape = Shape(
@@ -85,7 +90,10 @@ def fit(source: Source, encoding: Encoding, settings: Settings) -> Fitted:
         dropout = 0.5 if shape.features > WIDE and shape.task == "node" else 0.0
         network = StandardGNN(shape, dropout).to(device)
         steps = settings.steps or (int(np.clip(2 * len(split.train), 400, 2000)) if source.graphs else 400)
-        _optimise(network, examples, split, steps, settings.progress)
+        loss = partial(
+            _loss, weights=_class_weights(y[split.train], shape.outputs) if settings.balance else None
+        )
+        _optimise(network, examples, split, loss, steps, settings.progress)
 
     with torch.no_grad():
         for weights in network.parameters():  # Decay leaves subnormal numbers, on which CPUs are slow.
@@ -131,7 +139,14 @@ def _examples(
     return InOneGraph(graph, y, source.ends if shape.task == "link" else None, shape.layers, rng), split
 
 
-def _optimise(network: StandardGNN, examples: Examples, split: Split, steps: int, progress: bool) -> None:
+def _optimise(
+    network: StandardGNN,
+    examples: Examples,
+    split: Split,
+    loss_of: Callable[[Tensor, np.ndarray], Tensor],
+    steps: int,
+    progress: bool,
+) -> None:
     optimiser = torch.optim.Adam(network.parameters(), RATE, weight_decay=DECAY, fused=True)
     validation = examples.rng.permutation(split.validation)[:MOST_VALIDATED]
     every = max(1, steps // CHECKS)
@@ -141,14 +156,14 @@ def _optimise(network: StandardGNN, examples: Examples, split: Split, steps: int
             # The rate rises over the first steps, and falls to 0 over the second half.
             optimiser.param_groups[0]["lr"] = RATE * min(1, step / 10, 2 * (1 - (step - 1) / steps))
             optimiser.zero_grad()
-            _loss(*examples.step(network.train(), split.train)).backward()
+            loss_of(*examples.step(network.train(), split.train)).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             if (steps - step) % every:
                 continue
             with torch.no_grad():
                 outputs = examples.outputs(network.eval(), validation, exact=False)
-            if (loss := float(_loss(outputs, examples.y[validation]))) < least:
+            if (loss := float(loss_of(outputs, examples.y[validation]))) < least:
                 least, best_step, best = loss, step, deepcopy(network.state_dict())
             elif step - best_step >= PATIENCE * every:
                 break
@@ -158,11 +173,16 @@ def _optimise(network: StandardGNN, examples: Examples, split: Split, steps: int
     network.eval().zero_grad()
 
 
-def _loss(outputs: Tensor, y: np.ndarray) -> Tensor:
+def _loss(outputs: Tensor, y: np.ndarray, weights: np.ndarray | None) -> Tensor:
     labels = torch.as_tensor(y).to(outputs)
     if outputs.size(1) == 1:
         return smooth_l1_loss(outputs[:, 0], labels)
-    return cross_entropy(outputs, labels.long(), label_smoothing=0.02)
+    losses = cross_entropy(outputs, labels.long(), label_smoothing=0.02, reduction="none")
+    return (losses if weights is None else losses * torch.as_tensor(weights[y.astype(int)]).to(losses)).mean()
+
+
+def _class_weights(y: np.ndarray, classes: int) -> np.ndarray:
+    return len(y) / (classes * np.bincount(y.astype(int), minlength=classes).clip(min=1))
 
 
 def _standardise(values: Tensor | None) -> tuple[Tensor, Tensor] | None:
