@@ -87,14 +87,17 @@ def _blend(pair: tuple[float, float], doubt: Tensor) -> Tensor:
 def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
     """[S]: the slots that a connected subgraph can reach only across a change of predicted class.
 
-    A target has none if it needs them: if its other slots alone lose the prediction.
+    A target has none unless most of its edges lead to its own class, and those slots can go without
+    losing the prediction.
     """
-    differs = disagreement(problem)
+    differs, owner, count = disagreement(problem), problem.slots.owner, problem.slots.count
     if not differs.any():
         return differs
+    own = (graph.ends == graph.anchors[owner, 0]).any(0)
+    alike = np.bincount(owner[own], np.where(differs[own], -1, 1), count) > 0
     part = graph.components(~differs)
-    beyond = differs | ~np.isin(part, part[graph.anchors], kind="table")[graph.ends[0]]
-    return beyond & goal.holds(problem.hard(~beyond)).cpu().numpy()[problem.slots.owner]
+    beyond = alike[owner] & (differs | (part[graph.ends[0]] != part[graph.anchors[owner, 0]]))
+    return beyond & goal.holds(problem.hard(~beyond)).cpu().numpy()[owner]
 
 
 def _with_floor(problem: Problem, scores: np.ndarray, influence: np.ndarray, doubt: np.ndarray) -> np.ndarray:

@@ -10,24 +10,30 @@ from gnnexplainer.methods.segments import EVERY_SIZE, TIE, ladder, peak
 from gnnexplainer.methods.trials import evaluate, judge
 from gnnexplainer.problem import Problem
 
-SHOWN = 10  # an automatic size exceeds this only to keep the prediction
-STRONG = 0.3 - TIE  # an automatic size takes in the edges with this score
-NEGLIGIBLE = 1e-4  # a given size is not filled up with edges below this score
+SHOWN = 12  # an automatic size exceeds this only to keep the prediction
+FAINT = 0.03  # a drop between scores below this is no drop to speak of
+CLEAR = 1.5  # scores that fall by this factor mark the end of a subgraph
+NEGLIGIBLE = 1e-4  # a subgraph is not filled up with edges below this score
 
 
 def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, searches: bool) -> Solution:
-    """The subgraphs of at most `size` edges, or else the smallest that show the strong edges and hold."""
+    """The subgraphs of at most `size` edges, or else the smallest that show what stands out and hold."""
     owner, count = problem.slots.owner, problem.slots.count
     limit, everyone = max(size or 0, EVERY_SIZE), np.ones(count, dtype=bool)
-    nested = _Nested(problem, goal)
-    nested.grow(everyone, scores, limit)
+    nested = _Nested(problem, goal, scores)
+    nested.grow(everyone, limit)
     most = np.minimum(nested.reach, size or limit)
-    worthy = (scores > (NEGLIGIBLE if size else STRONG)) & (
-        nested.ranks < most.clip(max=size or SHOWN)[owner]
-    )
+    worthy = (scores > NEGLIGIBLE) & (nested.ranks < most[owner])
     wanted = peak(nested.ranks[worthy] + 1, owner[worthy], count)
+    if size is None:
+        drops = nested.drops()
+        wanted = np.minimum(wanted, SHOWN - _first_best(drops[:, ::-1]))
     nested.measure(everyone, wanted)
     found = nested.smallest_holding(wanted, most)
+    if size is None:
+        # Where more edges are needed to hold, the subgraph goes on to the next clear drop.
+        later = nested.holding(wanted, most, SHOWN + 1) * drops.clip(min=CLEAR)
+        found = np.where((found > wanted) & later.any(1), _first_best(later), found)
 
     if searches and (found < 0).any():
         shorter = nested.largest_holding(most)
@@ -35,18 +41,19 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
         better = search(problem, goal, nested.ranks, (found < 0) & (most > 0), most)
         sizes = np.bincount(owner[better], minlength=count)
         if (mended := sizes > 0).any():
-            nested.grow(mended, scores, limit, better)
+            nested.grow(mended, limit, better)
             nested.measure(mended, sizes)
             found = np.where(mended, nested.smallest_holding(np.minimum(wanted, sizes), sizes), found)
-        found = np.where(found < 0, shorter, found)
+        found = np.where((found < 0) & ~mended, shorter, found)
 
     # A label that the whole graph does not give either is not worth a large subgraph.
-    if size is None and (failed := (found < 0) & (most == limit) & goal.holds(goal.full).cpu().numpy()).any():
-        nested.grow(failed, scores, len(scores))
+    failed = (found < 0) & (most == limit)
+    if size is None and failed.any() and (failed := failed & goal.holds(goal.full).cpu().numpy()).any():
+        nested.grow(failed, len(scores))
         nested.measure(failed, wanted)
         found = np.where(failed, nested.smallest_holding(wanted, nested.reach), found)
 
-    found = np.where(found < 0, wanted, found)
+    found = np.where(found < 0, np.minimum(wanted, nested.reach), found)
     removed = goal.value(problem.hard(nested.ranks >= found[owner])).cpu().numpy()
     length = np.minimum(nested.reach, np.maximum(found, limit)) + 1
     return Solution(
@@ -54,25 +61,28 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     )
 
 
+def _first_best(table: np.ndarray) -> np.ndarray:
+    """The first column with each row's largest value, or one tied with it."""
+    return (table >= (1 - 10 * TIE) * table.max(1, keepdims=True)).argmax(1)
+
+
 class _Nested:
     """Each target's connected subgraphs of 0, 1, 2, ... edges, and what the model makes of each alone."""
 
-    def __init__(self, problem: Problem, goal: Goal) -> None:
-        self.problem, self.goal, slots = problem, goal, problem.slots
+    def __init__(self, problem: Problem, goal: Goal, scores: np.ndarray) -> None:
+        self.problem, self.goal, self.scores, slots = problem, goal, scores, problem.slots
         self.ranks = np.zeros(len(slots), dtype=np.int64)
         self.reach = np.zeros(slots.count, dtype=np.int64)  # the largest size grown
-        self.values = np.full((slots.count, 1), np.nan)  # by size; NaN where not measured
+        self.values = np.full((slots.count, EVERY_SIZE + 1), np.nan)  # by size; NaN where not measured
         self.holds = np.zeros(self.values.shape, dtype=bool)
 
-    def grow(
-        self, chosen: np.ndarray, scores: np.ndarray, limit: int, first: np.ndarray | None = None
-    ) -> None:
+    def grow(self, chosen: np.ndarray, limit: int, first: np.ndarray | None = None) -> None:
         """Ranks the edges of the `chosen` [T] (boolean) targets anew."""
         slots = self.problem.slots
         own = chosen[slots.owner].nonzero()[0]
         part = slots.take(own, (chosen.cumsum() - 1)[slots.owner[own]], chosen.nonzero()[0])
         self.ranks[own], self.reach[chosen] = grow(
-            part, scores[own], limit, None if first is None else first[own]
+            part, self.scores[own], limit, None if first is None else first[own]
         )
 
     def measure(self, chosen: np.ndarray, extra: np.ndarray) -> None:
@@ -90,13 +100,29 @@ class _Nested:
         at = targets, sizes[:, targets]
         self.values[at], self.holds[at], _ = judge(self.goal, targets, outputs)
 
+    def drops(self) -> np.ndarray:
+        """[T, SHOWN + 1]: by what factor the scores fall after each size."""
+        owner = self.problem.slots.owner
+        near = (self.ranks < self.reach[owner]).nonzero()[0]
+        table = np.zeros((len(self.reach), EVERY_SIZE))
+        table[owner[near], self.ranks[near]] = self.scores[near]
+        ahead = np.maximum.accumulate(table[:, ::-1], axis=1)[:, ::-1] + FAINT  # the best from each rank on
+        drops = np.hstack([np.zeros((len(table), 1)), ahead[:, :SHOWN] / ahead[:, 1 : SHOWN + 1]])
+        # Running out of edges is no steeper than any clear drop.
+        return np.where(np.arange(SHOWN + 1) == self.reach[:, None], drops.clip(max=CLEAR), drops)
+
+    def holding(self, low: np.ndarray | int, high: np.ndarray, columns: int | None = None) -> np.ndarray:
+        """[T, sizes]: the sizes from `low` to `high` that hold."""
+        holds = self.holds[:, :columns]
+        sizes = np.arange(holds.shape[1])[:, None]
+        return holds & ((sizes >= low) & (sizes <= high)).T
+
     def smallest_holding(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         """[T]: the smallest size from `low` to `high` that holds, or -1."""
-        sizes = np.arange(self.holds.shape[1])
-        holds = self.holds & (sizes >= low[:, None]) & (sizes <= high[:, None])
+        holds = self.holding(low, high)
         return np.where(holds.any(1), holds.argmax(1), -1)
 
     def largest_holding(self, high: np.ndarray) -> np.ndarray:
         """[T]: the largest size from 1 to `high` that holds, or -1."""
-        sizes = np.arange(self.holds.shape[1])
-        return np.where(self.holds & (sizes >= 1) & (sizes <= high[:, None]), sizes, -1).max(1)
+        holds = self.holding(1, high)
+        return np.where(holds, np.arange(holds.shape[1]), -1).max(1)
