@@ -6,19 +6,20 @@ from typing import Any, get_args
 
 import torch
 from torch import Tensor
-from tqdm.auto import tqdm
 
 from gnnexplainer.chunks import Chunk
 from gnnexplainer.explanation import Explanation, Explanations, Output
-from gnnexplainer.inputs.caller import Caller, Forward
+from gnnexplainer.inputs.caller import Forward
 from gnnexplainer.inputs.fingerprint import fingerprint
 from gnnexplainer.inputs.targets import Targets, chosen_task, read_labels
-from gnnexplainer.methods import METHODS, Options, solve
-from gnnexplainer.planning import Planner
+from gnnexplainer.jobs import PROGRESS_DELAY as PROGRESS_DELAY
+from gnnexplainer.jobs import Job, Setup, run
+from gnnexplainer.keywords import check_choice, known_keywords
+from gnnexplainer.methods import METHODS, Options
+from gnnexplainer.storage import StrPath
 
-PROGRESS_DELAY = 2.0  # seconds before a progress bar appears
 
-
+@known_keywords
 def explain(
     model: Any,
     data: Any,
@@ -39,6 +40,8 @@ def explain(
     forward: Forward | None = None,
     output: Output | None = None,
     progress: bool | None = None,
+    checkpoint: StrPath | None = None,
+    client: Any = None,
 ) -> Explanations:
     """Finds the small subgraph and the few features behind each of some predictions.
 
@@ -65,6 +68,8 @@ def explain(
         forward: `forward(model, data)`, for a model that cannot be called by its parameters' names.
         output: "multiclass", "binary", "multilabel" or "regression". None works it out.
         progress: Whether to show a progress bar. None shows one on a terminal, for long work.
+        checkpoint: A folder in which to save results as they come. The same call resumes from it.
+        client: A Dask `distributed.Client`, whose workers share the work. They must be trusted.
 
     Example:
         >>> import gnnexplainer as gx
@@ -89,6 +94,8 @@ def explain(
         repeats=repeats,
         signed=signed,
         progress=progress,
+        checkpoint=checkpoint,
+        client=client,
     )
 
 
@@ -96,9 +103,10 @@ class Explainer:
     """A model and its data, recorded once for any number of calls. Arguments are those of `explain`.
 
     With `watch`, each call first looks whether the model or the graph has changed, and if so
-    prepares again.
+    prepares again. Looking reads every weight, feature and edge once.
     """
 
+    @known_keywords
     def __init__(
         self,
         model: Any,
@@ -109,16 +117,16 @@ class Explainer:
         output: Output | None = None,
         watch: bool = True,
     ) -> None:
-        _check_choice("output", output, [None, *get_args(Output)])
-        _check_choice("undirected", undirected, [None, True, False])
+        check_choice("output", output, [None, *get_args(Output)])
+        check_choice("undirected", undirected, [None, True, False])
         self.model, self.data = model, data
         self.undirected, self.forward, self.output = undirected, forward, output
         self._watch = watch
         self._state: str | None = None
-        self._planner = Planner(Caller(model, forward), data, undirected, output)
+        self._planner = self._setup().planner()
 
+    @known_keywords
     @torch.inference_mode(False)
-    @torch.enable_grad()
     def explain(
         self,
         *,
@@ -135,20 +143,16 @@ class Explainer:
         repeats: int = 1,
         signed: bool = False,
         progress: bool | None = None,
+        checkpoint: StrPath | None = None,
+        client: Any = None,
     ) -> Explanations:
         """As `gnnexplainer.explain`."""
         options = Options(method, size, features, num_features, steps, seed, repeats, signed)
-        _check(options)
+        check_options(options)
+        check_choice("progress", progress, [None, True, False])
         targets = self._targets(nodes, links, graphs)
-        found: list[Explanation] = []
-        hidden = None if progress is None else not progress
-        with tqdm(
-            total=len(targets), unit=targets.task, delay=0 if progress else PROGRESS_DELAY, disable=hidden
-        ) as bar:
-            for chunk in self._planner.chunks(targets, read_labels(label, len(targets))):
-                found += chunk.explanations(solve(chunk.problem, chunk.goal, options), options)
-                bar.update(len(chunk.positions))
-        return Explanations(found)
+        job = Job(self._setup(), targets, read_labels(label, len(targets)), options)
+        return run(job, self._planner, progress, checkpoint, client)
 
     @torch.inference_mode(False)
     def predict(self, *, nodes: Any = None, links: Any = None, graphs: Any = None) -> Tensor:
@@ -164,16 +168,16 @@ class Explainer:
         targets = self._targets(nodes, links, graphs)
         yield from self._planner.chunks(targets, read_labels(label, len(targets)))
 
+    def _setup(self) -> Setup:
+        return Setup(self.model, self.data, self.undirected, self.forward, self.output)
+
     def _targets(self, nodes: Any, links: Any, graphs: Any) -> Targets:
         task, wanted = chosen_task(nodes, links, graphs)
         if self._watch:
-            caller = Caller(self.model, self.forward)
-            settings = [self.undirected, self.output, id(self.model), id(self.forward), str(caller.device)]
-            state = (
-                fingerprint([*caller.roots, self.data, *settings], quick=True) if task != "graph" else None
-            )
+            # Graphs are recorded for each call, so there is nothing of theirs to keep.
+            state = None if task == "graph" else fingerprint(self._setup(), local=True)
             if state is None or state != self._state:
-                self._state, self._planner = state, Planner(caller, self.data, self.undirected, self.output)
+                self._state, self._planner = state, self._setup().planner()
         return self._planner.targets(task, wanted)
 
 
@@ -192,18 +196,14 @@ def targets_of(explanations: Sequence[Explanation]) -> dict[str, Any]:
     return {f"{task}s": (kind, targets) if kind else targets}
 
 
-def _check(options: Options) -> None:
-    _check_choice("method", options.method, list(METHODS))
+def check_options(options: Options) -> None:
+    """Raises a ValueError that names the first option with an impossible value."""
+    check_choice("method", options.method, list(METHODS))
     for name in ("features", "signed"):
-        _check_choice(name, getattr(options, name), [True, False])
+        check_choice(name, getattr(options, name), [True, False])
     for name, least in {"size": 1, "num_features": 1, "steps": 1, "repeats": 1, "seed": 0}.items():
         value = getattr(options, name)
         if not (value is None and name in ("size", "steps")) and (
-            not isinstance(value, Integral) or value < least
+            not isinstance(value, Integral) or isinstance(value, bool) or value < least
         ):
             raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-
-
-def _check_choice(name: str, value: Any, choices: list[Any]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name}={value!r} is unknown. Choose from {', '.join(map(repr, choices))}.")
