@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
+import gnnexplainer as gx
 from gnnexplainer.drawing import molecules
 from gnnexplainer.drawing.placement import place
-from gnnexplainer.drawing.scene import MOST_KEPT, scenes
+from gnnexplainer.drawing.scene import MOST_KEPT, prototype_scene, scenes
 from gnnexplainer.layout import NODE, Layout
 from tests.handmade import CITES, HOUSE, build, molecule, plain, typed
 
@@ -97,6 +98,13 @@ def test_a_molecule_has_its_atoms_and_bond_orders():
     orders = [order for _, _, order in molecules.bonds(scene.molecule)]
     assert orders[:3] == [2, 1, 1] and sum(orders[3:]) == 9
     assert molecules.parse("O", 3, np.array([[0, 0], [1, 2]])).GetNumAtoms() == 3
+
+
+def test_a_prototype_of_molecules_shows_elements_in_place_of_codes():
+    pytest.importorskip("rdkit")
+    e = molecule()
+    e = replace(e, layout=replace(e.layout, x={NODE: torch.tensor([[8], [7], [8]] + [[6]] * 6)}))
+    assert sorted(prototype_scene(gx.prototypes([e] * 3)[0]).names) == ["C", "N", "O", "O"]
 
 
 @pytest.mark.parametrize("smiles", ["c1ccccc1[N+](=O)[O-]", "CC", "not a molecule"])

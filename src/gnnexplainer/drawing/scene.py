@@ -1,6 +1,6 @@
 """The part of an explanation that fits in a picture: the subgraph, and a sample of its surroundings."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ MOST_KEPT = 60  # edges drawn of the subgraph itself
 WHOLE_GRAPH = 120  # an explained graph of up to this many edges and nodes is drawn whole
 FAN = 4  # edges that one node adds to the surroundings, so that a hub leaves room for the rest
 HUB = 10  # a node of the subgraph with this many edges left out says so
+VOTERS = 20  # the members that are asked for the elements of a prototype's atoms
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,10 @@ def scenes(found: Sequence[Explanation], surroundings: int = SURROUNDINGS, reach
     """
     if surroundings < 0:
         raise ValueError(f"surroundings is a number of edges and cannot be {surroundings}; 0 draws none.")
-    first, layout = found[0], found[0].layout
-    atoms = sum(layout.node_counts.values())
-    molecule = molecules.parse(layout.smiles, atoms, first.ends) if layout.smiles else None
-    small = first.task == "graph" and max(atoms, first.ranks.max(initial=0) + 1) <= WHOLE_GRAPH
+    first = found[0]
+    count = sum(first.layout.node_counts.values())
+    molecule = _molecule(first)
+    small = first.task == "graph" and max(count, first.ranks.max(initial=0) + 1) <= WHOLE_GRAPH
     if whole := molecule is not None or (small and surroundings > 0):
         shown = [np.ones(len(e.edges), dtype=bool) for e in found]
     else:
@@ -83,7 +84,7 @@ def scenes(found: Sequence[Explanation], surroundings: int = SURROUNDINGS, reach
 
     ends = np.concatenate([e.ends[:, mask] for e, mask in zip(found, shown, strict=True)], axis=1)
     nodes = (
-        np.arange(atoms) if whole else np.unique(np.array([*first.anchors, *ends.ravel()], dtype=np.int64))
+        np.arange(count) if whole else np.unique(np.array([*first.anchors, *ends.ravel()], dtype=np.int64))
     )
     kept = np.concatenate(
         [(e.ranks[mask] < max(e.size, reach)) | whole for e, mask in zip(found, shown, strict=True)]
@@ -102,8 +103,10 @@ def prototype_scene(p: "Prototype") -> Scene:
     if len(edges) < len(p.edges):
         numbers = np.union1d(ends, numbers[[node.target for node in p.nodes]])
     nodes, ends = [p.nodes[number] for number in numbers], numbers.searchsorted(ends)
+    names = ["" if node.name == node.type else node.name for node in nodes]
+    elements = _elements(p)
     return Scene(
-        names=["" if node.name == node.type else node.name for node in nodes],
+        names=[name and elements.get(number, name) for number, name in zip(numbers, names, strict=True)],
         kinds=np.array([types.index(node.type) for node in nodes], dtype=np.int64),
         kind_names=types if p.layout.hetero else [],
         positions=place(len(nodes), ends, np.ones(len(edges), dtype=bool)),
@@ -117,6 +120,23 @@ def prototype_scene(p: "Prototype") -> Scene:
         against=np.zeros(len(edges), dtype=bool),
         relations=_relation_labels(p.layout, [edge.relation for edge in edges]),
     )
+
+
+def _elements(p: "Prototype") -> dict[int, str]:
+    """The symbol for each node on which the closest members, if they are molecules, have one element."""
+    seen = defaultdict(set)
+    for e, mapping in zip(p.members[:VOTERS], p.mappings, strict=False):
+        if molecule := _molecule(e):
+            for atom, node in mapping.items():
+                seen[node].add(molecule.GetAtomWithIdx(int(atom)).GetSymbol())
+    return {node: symbols.pop() for node, symbols in seen.items() if len(symbols) == 1}
+
+
+def _molecule(e: Explanation) -> Any:
+    layout = e.layout
+    if not layout.smiles or layout.hetero:
+        return None
+    return molecules.parse(layout.smiles, layout.node_counts[NODE], e.ends)
 
 
 def _relation_labels(layout: Layout, relations: Sequence[tuple[str, str, str]]) -> list[str]:

@@ -28,7 +28,7 @@ def arrange(
         half = np.array([LETTER * max(map(len, lines)), LINE * len(lines)]) * font / 2
         options = SIDES * (half + (radii[node] + 1.5) / np.linalg.norm(SIDES, axis=1, keepdims=True))
         middle = points[node] + options[:, None]
-        clashes = (np.abs(middle - centres) < half + halves).all(2).any(1)
+        clashes = (np.abs(middle - centres) < half + halves + (font, 0)).all(2).any(1)
         covered = (np.abs(middle - avoid) < half + 2).all(2).sum(1)
         outside = (np.abs(middle[:, 0]) + half - room / 2).clip(min=0).sum(1)
         if not clashes.all():

@@ -69,6 +69,8 @@ def _paint_molecule(ax: Axes, scene: Scene) -> None:
     width, height = np.maximum(extent(ax) * 4, 200).astype(int).tolist()
     image, points = molecules.png(scene.molecule, bonds, (width, height))
     ax.imshow(imread(BytesIO(image)))
+    ax.set_adjustable("datalim")  # The axes keep their box, so that titles stay in line.
+    ax.autoscale()
     for anchor in scene.anchors:
         ax.add_patch(Circle(points[anchor], min(width, height) / 24, fill=False, color=INK, linewidth=2))
     for i in kept[scene.against[kept]]:

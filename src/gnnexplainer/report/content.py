@@ -6,6 +6,7 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from gnnexplainer.drawing import molecules, style
 from gnnexplainer.drawing.scene import SURROUNDINGS, Scene, prototype_scene, scenes
@@ -29,6 +30,7 @@ def content(found: Sequence[Explanation], prototypes: Sequence[Prototype]) -> di
         }
         for label, name in numbers
     ]
+    targets = tqdm(found, "Drawing", unit="target", delay=2, disable=None, leave=False)  # on a terminal
     return {
         "look": {
             "scores": style.SCORE_COLOURS,
@@ -36,7 +38,7 @@ def content(found: Sequence[Explanation], prototypes: Sequence[Prototype]) -> di
             "shapes": [s for _, s in style.SHAPES],
         },
         "classes": classes,
-        "targets": [_target(e) | {"group": numbers[key]} for e, key in zip(found, keys, strict=True)],
+        "targets": [_target(e) | {"group": numbers[key]} for e, key in zip(targets, keys, strict=True)],
     }
 
 
