@@ -1,12 +1,7 @@
-"""What `prototypes` recovers, from built explanations and from trained models, and how its time grows.
+"""What `prototypes` recovers, from built explanations and from trained models, and how its time grows."""
 
-`python -m gnnexplainer.benchmarks.motifs [--data DIR] [--cache DIR] [--pictures DIR]` prints it all.
-"""
-
-import argparse
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -35,7 +30,7 @@ MOTIFS = {
     "grid": nx.convert_node_labels_to_integers(nx.grid_2d_graph(3, 3)),
 }
 
-# For each data set: the model, the class to look at (None: the targets' own), the targets, the motif.
+# For each data set: the model, the class to look at (None: all), the targets, the motif.
 CASES: dict[str, tuple[str, int | None, range, nx.Graph | None]] = {
     "Benzene": ("gin-3x32", 1, range(500), _molecule(nx.cycle_graph(6), "CCCCCC")),
     "Mutagenicity": ("gin-3x32", 0, range(1000), _molecule(nx.star_graph(2), "NOO")),
@@ -134,11 +129,12 @@ def showing(found: Sequence[Prototype], name: str) -> Iterator[tuple[int, Scores
     """For each class of interest: the "rank" of the first prototype with the whole motif (0 if there is
     none), the "coverage" of all that have it, and the "edges" of the leading one."""
     _, wanted, _, motif = CASES[name]
-    for label in sorted({p.label for p in found}) if wanted is None else [wanted]:
+    for label in sorted({p.label for p in found}):
         own = [p for p in found if p.label == label]
-        ranks = [rank for rank, p in enumerate(own, 1) if motif and contains(p, motif)]
-        coverage = sum(own[rank - 1].coverage for rank in ranks)
-        yield label, {"rank": min(ranks, default=0), "coverage": coverage, "edges": len(own[0].edges)}
+        if wanted in (None, label):
+            ranks = [rank for rank, p in enumerate(own, 1) if motif and contains(p, motif)]
+            coverage = sum((own[rank - 1].coverage for rank in ranks), 0.0)
+            yield label, {"rank": min(ranks, default=0), "coverage": coverage, "edges": len(own[0].edges)}
 
 
 def contains(prototype: Prototype, motif: nx.Graph) -> bool:
@@ -147,31 +143,14 @@ def contains(prototype: Prototype, motif: nx.Graph) -> bool:
     return GraphMatcher(prototype.to_networkx(), motif, node_match=names).subgraph_is_monomorphic()
 
 
-def rows(source: Source, pictures: Path | None = None) -> Iterator[tuple[str, Scores]]:
+def rows(source: Source) -> Iterator[tuple[str, Scores]]:
     """Every measurement, with its name."""
     for names in [*([name] for name in MOTIFS), ["house", "six-cycle"], ["grid", "house"]]:
         yield f"noisy copies: {' and '.join(names)}", recovery(*names)
     for count in 1000, 10_000:
         yield f"{count:,} explanations", scaling(count)
     for name in filter(source.has, CASES):
-        found = trained(source, name)
-        if pictures:
-            pictures.mkdir(parents=True, exist_ok=True)
-            gx.plots.prototypes(found, columns=5).savefig(pictures / f"{name}.png")
-        for label, scores in showing(found, name):
-            yield f"{name}, class {label}", scores
-
-
-def main() -> None:
-    """Print every measurement."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="the folder of the public data sets; without it, they are left out")
-    parser.add_argument("--cache", help="a folder for trained weights")
-    parser.add_argument("--pictures", type=Path, help="a folder for each data set's prototypes")
-    options = parser.parse_args()
-    for name, scores in rows(Source(options.data, options.cache), options.pictures):
-        print(f"{name:40}", "  ".join(f"{key} {value:.3g}" for key, value in scores.items()), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        motif = CASES[name][3]
+        for size in [None, len(motif.edges)] if motif and motif in MOTIFS.values() else [None]:
+            for label, scores in showing(trained(source, name, size=size), name):
+                yield f"{name}, class {label}" + (f", size={size}" if size else ""), scores

@@ -21,6 +21,7 @@ EDGE = 2**10  # for a matched edge
 PROMISE = EDGE * 3 // 5  # for an edge that may yet be matched
 PIN = 4 * EDGE  # for a target on a target
 FEATURES = EDGE // 2  # for equal features on all nodes together: they only choose among equal structures
+RING = 1  # for nodes that both lie on rings, and again if these are equally long: it steers the beam
 NEVER = -(2**17)  # with up to 64 edges, a score and its place fit into 32 bits together
 
 
@@ -113,6 +114,9 @@ class _Batch:
         # [n, B, w]: the score for each placement in itself. Using up a node costs a little.
         alike = np.array(centre.colours, dtype=np.int64)[:, None, None] == colours
         self.own = np.where(alike, -1, NEVER).astype(np.int32)
+        rings = np.array([[0, *shape.rings] + [0] * (width - 1 - len(shape.rings)) for shape in shapes])
+        ours = np.array(centre.rings, dtype=np.int64)[:, None, None]
+        self.own += RING * ((rings > 0) & (rings <= ours)) + RING * ((rings > 0) & (rings == ours))
         self.own[: centre.pins] += PIN
         self.own[:, :, 0] = 0
 

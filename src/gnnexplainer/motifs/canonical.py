@@ -29,7 +29,7 @@ class _Search:
         self.around: list[list[tuple[int, int]]] = [[] for _ in range(count)]
         for (u, v), way in zip(between, ways, strict=True):
             self.around[u].append((way * count, v))
-        self.core = _core([{other for _, other in row} - {node} for node, row in enumerate(self.around)])
+        self.core = core([{other for _, other in row} - {node} for node, row in enumerate(self.around)])
 
     def refine(self, colours: list[int]) -> list[int]:
         """Split the colours until nodes of one colour have neighbours of the same colours."""
@@ -86,9 +86,9 @@ def _ranks(values: Sequence[Any]) -> list[int]:
     return [rank[value] for value in values]
 
 
-def _core(neighbours: list[set[int]]) -> set[int]:
+def core(neighbours: list[set[int]]) -> set[int]:
     """The nodes that are left when leaves are taken off for as long as there are any."""
-    core = set(range(len(neighbours)))
-    while leaves := {node for node in core if len(neighbours[node] & core) < 2}:
-        core -= leaves
-    return core
+    left = set(range(len(neighbours)))
+    while leaves := {node for node in left if len(neighbours[node] & left) < 2}:
+        left -= leaves
+    return left

@@ -147,6 +147,8 @@ class Corpus:
     def _named_categories(
         self, columns: Sequence[int] | Mapping[str, Sequence[int]]
     ) -> dict[str, Categories]:
+        if not isinstance(columns, Mapping | Sequence):
+            raise TypeError(f"categories is a list of feature columns, such as [0], not {columns!r}.")
         by_type = columns if isinstance(columns, Mapping) else dict.fromkeys(self.layout.x, columns)
         for kind, chosen in by_type.items():
             if kind not in self.layout.x:

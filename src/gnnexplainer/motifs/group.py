@@ -91,7 +91,7 @@ class Group:
             for row, own in enumerate(images[:, twins]):
                 cost = EVENNESS * np.outer(gaps_so_far, gaps[row, twins])
                 if likeness:
-                    cost -= likeness[row][twins][:, own] * (own >= 0)
+                    cost[:, own >= 0] -= likeness[row][np.ix_(twins, own[own >= 0])]
                 order = linear_sum_assignment(cost)[1]
                 images[row, twins] = own[order]
                 gaps_so_far += gaps[row, twins][order]

@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 
-from gnnexplainer.motifs.canonical import Arc, canonical_order
+from gnnexplainer.motifs.canonical import Arc, canonical_order, core
 
 
 def is_directed(kind: Any) -> Any:
@@ -42,6 +42,17 @@ class Shape:
     def arc_array(self) -> np.ndarray:
         """The arcs [a, 3]."""
         return np.array(self.arcs, dtype=np.int64).reshape(-1, 3)
+
+    @cached_property
+    def rings(self) -> list[int]:
+        """For each node, the length of the shortest cycle through it, or 0 if there is none."""
+        neighbours: list[set[int]] = [set() for _ in self.colours]
+        for u, v, _ in self.edges:
+            neighbours[u].add(v)
+            neighbours[v].add(u)
+        inside = core([own - {node} for node, own in enumerate(neighbours)])
+        neighbours = [own & inside - {node} for node, own in enumerate(neighbours)]
+        return [_ring(neighbours, node) if node in inside else 0 for node in range(len(neighbours))]
 
     @cached_property
     def parts(self) -> frozenset[tuple[Any, int]]:
@@ -83,3 +94,20 @@ class Shape:
         else:
             nodes = max(parts, key=lambda part: sum(degree for _, degree in graph.degree(part)), default=[])
         return shape.take(nodes).canonical()
+
+
+def _ring(neighbours: Sequence[set[int]], start: int) -> int:
+    """Walk outwards from each neighbour of `start` until two of the walks meet."""
+    reached = {node: (node, 1) for node in neighbours[start]}
+    queue, lengths = list(reached), list[int]()
+    for node in queue:
+        branch, depth = reached[node]
+        if lengths and 2 * depth + 1 >= min(lengths):
+            break
+        for other in neighbours[node] - {start}:
+            if other not in reached:
+                reached[other] = branch, depth + 1
+                queue.append(other)
+            elif reached[other][0] != branch:
+                lengths.append(depth + reached[other][1] + 1)
+    return min(lengths, default=0)

@@ -12,8 +12,8 @@ from scipy.stats import mode
 
 from gnnexplainer.explanation import Explanations
 from gnnexplainer.motifs.alignment import align
-from gnnexplainer.motifs.corpus import Corpus, Member
 from gnnexplainer.motifs.centre import distance
+from gnnexplainer.motifs.corpus import Corpus, Member
 from gnnexplainer.motifs.group import Group
 from gnnexplainer.motifs.prototype import Edge, Node, Prototype
 from gnnexplainer.motifs.shape import Shape, is_directed
