@@ -106,7 +106,9 @@ def prototype_scene(p: "Prototype") -> Scene:
     names = ["" if node.name == node.type else node.name for node in nodes]
     elements = _elements(p)
     return Scene(
-        names=[name and elements.get(number, name) for number, name in zip(numbers, names, strict=True)],
+        names=[
+            name and elements.get(number, name) for number, name in zip(numbers.tolist(), names, strict=True)
+        ],
         kinds=np.array([types.index(node.type) for node in nodes], dtype=np.int64),
         kind_names=types if p.layout.hetero else [],
         positions=place(len(nodes), ends, np.ones(len(edges), dtype=bool)),
