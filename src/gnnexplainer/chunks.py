@@ -39,9 +39,7 @@ class Chunk:
                 "or infinite, so there is no prediction to explain. Check its weights, and any division by a degree of 0."
             )
         if self.labels is None:
-            return Goal(
-                output, predict(output, full), full, self.problem.engine.subject.empty[self.problem.rows]
-            )
+            return Goal(output, predict(output, full), full, self.problem.empty)
         count = 2 if output == "binary" else full.shape[1]
         if (outside := self.labels[(self.labels < 0) | (self.labels >= count)]).size:
             raise ValueError(
@@ -51,7 +49,7 @@ class Chunk:
             output,
             torch.tensor(self.labels, device=full.device),
             full,
-            self.problem.engine.subject.empty[self.problem.rows],
+            self.problem.empty,
         )
 
     def edges_of(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

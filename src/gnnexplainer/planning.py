@@ -18,7 +18,8 @@ from gnnexplainer.goal import predict
 from gnnexplainer.inputs.caller import Caller
 from gnnexplainer.inputs.collection import Collection
 from gnnexplainer.inputs.convert import is_networkx
-from gnnexplainer.inputs.graph import Graph, store_of
+from gnnexplainer.inputs.graph import Graph
+from gnnexplainer.inputs.stores import store_of
 from gnnexplainer.inputs.targets import Targets, read_graphs, read_on_graph
 from gnnexplainer.layout import Layout
 

@@ -63,6 +63,8 @@ def test_a_model_is_the_same_after_use_and_as_a_copy():
     model = GCNConv(2, 2, cached=True)
     model.owners = [model]
     before = fingerprint([model])
-    assert fingerprint([copy.deepcopy(model)]) == before
+    assert (
+        fingerprint([copy.deepcopy(model)]) == fingerprint([torch.compile(model, backend="eager")]) == before
+    )
     model.eval()(torch.eye(2), torch.tensor([[0], [1]])).sum().backward()
     assert fingerprint([model]) == before

@@ -23,6 +23,11 @@ class RecordedProblem(Problem):
     def full(self) -> Tensor:  # type: ignore[override]
         return self.engine.subject.tape.full[self.rows]
 
+    @cached_property
+    def empty(self) -> Tensor:
+        """The outputs with no edge at all."""
+        return self.hard(np.zeros(len(self.slots), dtype=bool))
+
     def attention(self) -> np.ndarray:
         return self.engine.attention[self.slots.unit]
 

@@ -26,7 +26,7 @@ from gnnexplainer.problem import Slots
 
 # How many numbers a problem of several targets may hold. A CPU does best near the size of its cache.
 CPU_BUDGET = 16_000_000
-GPU_BUDGET = 400_000_000
+GPU_BUDGET = 128_000_000
 MOST_TARGETS = 1024
 BYTES_PER_NUMBER = 16  # with its gradient and its indices
 
@@ -39,7 +39,7 @@ class Engine:
         self.pool = pool or subject.graph.pool  # the rows that a kind of features is drawn from
         self.reason = subject.tape.hazard
         self._program: Program | None = None
-        self._proof: Proof | None = None
+        self._proof = Proof(subject)
         if subject.rows == 1 and subject.task != "node":
             self.reason = "its targets cannot be batched"
         try:
@@ -62,7 +62,7 @@ class Engine:
     def sliced_problems(self, rows: np.ndarray, anchors: np.ndarray) -> Iterator[RecordedProblem]:
         """The same, as far as each target's slice passes the proof."""
         device, units = self.subject.device, self.subject.graph.unit_count
-        budget = CPU_BUDGET if device.type == "cpu" else min(GPU_BUDGET, _room(device) // 4)
+        budget = CPU_BUDGET if device.type == "cpu" else GPU_BUDGET
         done, count = 0, MOST_TARGETS
         while done < len(rows) and self._program is not None:
             left = len(rows) - done
@@ -79,8 +79,7 @@ class Engine:
                 continue
             owner, unit = np.divmod(slots, max(units, 1))
             problem = SlicedProblem(self, rows[own], self._slots(owner, unit, anchors[own]), program)
-            self._proof = self._proof or Proof(self.subject, rows[own], unit)
-            if reason := self._proof.refute(problem.hard, rows[own], unit):
+            if reason := self._proof.refute(problem):
                 self.reason, self._program = reason, None
                 return
             yield problem
@@ -93,12 +92,12 @@ class Engine:
             program = lower(self.subject.tape.output, self.subject.tape.features)
         except Unsliceable:
             return None
-        return program if self._proof and self._proof.follows_features(program) else None
+        return program if self._proof.follows_features(program) else None
 
     @cached_property
     def gradients(self) -> Gradients:
-        nothing = np.empty(0, dtype=np.int64)
-        return Gradients(self.subject, (self._proof or Proof(self.subject, nothing, nothing)).escapes)
+        self._proof.deleted()
+        return Gradients(self.subject, self._proof.escapes)
 
     @cached_property
     def attention(self) -> np.ndarray:

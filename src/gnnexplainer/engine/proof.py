@@ -1,6 +1,5 @@
 """Holds replays against the real model: on the whole graph, under a random deletion, and without edges."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid
 
+from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.masking import causes
 from gnnexplainer.engine.program import Masks, Program
 from gnnexplainer.engine.replay import Replay
@@ -16,23 +16,46 @@ from gnnexplainer.engine.slicing import Rows, cut
 from gnnexplainer.engine.subject import ModelFailed, Subject
 from gnnexplainer.engine.tape import in_order, widen
 
-# The deletion keeps about this many units beyond those near the first targets, so that it is quick.
-MOST_KEPT = 2_000
+# A deletion keeps half of the edges, but no more than about this many, so that it is quick.
+MOST_KEPT = 10_000
 FEATURE_TARGETS = 64
 
 
 class Proof:
-    """One random deletion of a subject's edges: half of the units `near` the output rows `rows`, and most others."""
+    """The trials that a subject's slices must pass."""
 
-    def __init__(self, subject: Subject, rows: np.ndarray, near: np.ndarray) -> None:
-        self._subject, self._rows = subject, rows[:: 1 + len(rows) // FEATURE_TARGETS]
-        units = subject.graph.unit_count
-        draws = np.random.default_rng(0).random(units, dtype=np.float32)
-        self._keep = draws < min(0.5, MOST_KEPT / max(units, 1))
-        self._keep[near] = draws[near] < 0.5
-        self._keep[:1] |= not self._keep.any()
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._rows = self._near = np.empty(0, dtype=np.int64)  # the first targets, and their units
+        self._deleted: Tensor | None = None
+        # Most models give the same on a graph that is cropped to the edges left, which is far cheaper.
+        self._crops = subject.task != "graph" and subject.graph.can_be_cropped
+
+    def refute(self, problem: RecordedProblem) -> str | None:
+        """How a problem differs from the model; None if it does not."""
+        subject, rows, units = self._subject, problem.rows, problem.slots.unit
+        if not len(self._rows):
+            self._rows, self._near = rows[:: 1 + len(rows) // FEATURE_TARGETS], units
         try:
-            self._outputs = subject.evaluate(self._keep)
+            if not agree(subject, problem.hard(np.ones(len(units), dtype=bool)), problem.full):
+                return "its replay differs from it on the whole graph"
+        except (RuntimeError, IndexError) as error:
+            return f"its replay fails: {error}"
+        self._crops = self._crops and self._holds_when_cropped(problem)
+        if self._crops:
+            return None
+        if not agree(subject, problem.hard(self._keep[units]), self.deleted()[rows]):
+            return "its replay differs from it when edges are deleted"
+        if not subject.empty.isnan().all() and not agree(subject, problem.empty, subject.empty[rows]):
+            return "its replay differs from it without edges"
+        return None
+
+    def deleted(self) -> Tensor:
+        """The model's logits under a random deletion; a ValueError if it cannot run so."""
+        try:
+            if self._deleted is None:
+                self._deleted = self._subject.evaluate(self._keep)
+            return self._deleted
         except ModelFailed as error:
             raise ValueError(
                 f"The model fails once edges are deleted ({error.__cause__}), so no subgraph can be tested on it. "
@@ -40,21 +63,26 @@ class Proof:
                 "the model take the number of nodes from x."
             ) from error.__cause__
 
-    def refute(self, hard: Callable[[np.ndarray], Tensor], rows: np.ndarray, units: np.ndarray) -> str | None:
-        """How a slice for some rows, whose slots are `units`, differs from the model; None if it does not."""
-        subject, keep = self._subject, self._keep[units]
-        trials = {"on the whole graph": (np.ones_like(keep), subject.tape.full)}
-        trials["when edges are deleted"] = keep, self._outputs
-        if not subject.empty.isnan().all():
-            trials["without edges"] = np.zeros_like(keep), subject.empty
-        for when, (left, real) in trials.items():
-            try:
-                agreed = agree(subject, hard(left), real[rows])
-            except (RuntimeError, IndexError):
-                agreed = False
-            if not agreed:
-                return f"its replay differs from it {when}"
-        return None
+    @cached_property
+    def _keep(self) -> np.ndarray:
+        keep = _toss(np.arange(self._subject.graph.unit_count))
+        keep[self._near] = _toss(self._near)
+        keep[:1] |= not keep.any()
+        return keep
+
+    def _holds_when_cropped(self, problem: RecordedProblem) -> bool:
+        subject, slots = self._subject, problem.slots
+        keep = _toss(slots.unit)
+        try:
+            return all(
+                agree(subject, replayed, subject.evaluate_around(slots.anchors, np.unique(units)))
+                for replayed, units in (
+                    (problem.hard(keep), slots.unit[keep]),
+                    (problem.empty, slots.unit[:0]),
+                )
+            )
+        except (ModelFailed, RuntimeError, IndexError):  # it knows the nodes by their numbers
+            return False
 
     def follows_features(self, program: Program) -> bool:
         """Whether a program in which features vary gives what the model gives for other features."""
@@ -85,6 +113,13 @@ class Proof:
 
     def _moved_features(self) -> dict[Any, Tensor]:
         return {kind: widen(rows.roll(1, 0)) for kind, rows in self._subject.graph.features().items()}
+
+
+def _toss(units: np.ndarray) -> np.ndarray:
+    """Whether each unit survives the random deletion, the same wherever it appears in the list."""
+    mixed = (units + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    draws = (mixed ^ mixed >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9) >> np.uint64(40)
+    return draws < min(0.5, MOST_KEPT / max(len(units), 1)) * (1 << 24)
 
 
 def agree(subject: Subject, replayed: Tensor, real: Tensor) -> bool:

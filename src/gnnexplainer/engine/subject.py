@@ -15,11 +15,13 @@ from gnnexplainer.engine.hazards import find_hazard
 from gnnexplainer.engine.identity import Identity
 from gnnexplainer.engine.masking import apply_masks
 from gnnexplainer.engine.record import Recorder
+from gnnexplainer.engine.sets import spread
 from gnnexplainer.engine.tape import RESHAPES, Node, ancestors, widen
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.inputs.caller import Caller, UnknownParameter
-from gnnexplainer.inputs.graph import Graph, feature_key, store_of
+from gnnexplainer.inputs.graph import Graph
 from gnnexplainer.inputs.outputs import Head, fetch, interpret, locate
+from gnnexplainer.inputs.stores import feature_key, store_of
 
 aten = torch.ops.aten
 REMEMBERED_BYTES = 32 << 20
@@ -90,10 +92,22 @@ class Subject:
     def evaluate(self, keep: np.ndarray | None, features: Mapping[Any, Tensor] | None = None) -> Tensor:
         """The logits [rows, C] with only the units `keep` [U] left, and perhaps other features."""
         data = self.graph.edited(None if keep is None else keep[self.graph.units.of_edge], features)
+        return self._run(data, self.rows)
+
+    def evaluate_around(self, anchors: np.ndarray, units: np.ndarray) -> Tensor:
+        """The logits of some nodes or links on a graph of only `units`, their nodes and the `anchors`."""
+        graph = self.graph
+        data, moved = graph.cropped(graph.units.edges[spread(graph.units.starts, units)[1]], anchors)
+        if self.task == "node":
+            return self._run(data, store_of(data, self.kind).num_nodes)[moved[:, 0]]
+        store_of(data, self.kind).edge_label_index = torch.from_numpy(moved.T.copy()).to(self.device)
+        return self._run(data, len(anchors))
+
+    def _run(self, data: Any, rows: int) -> Tensor:
         recorder = Recorder() if self._writes else None  # it undoes the model's writes
         try:
             with self.caller.sandbox(self.device), recorder or nullcontext():
-                values = fetch(self._call(data), self.head.place, self.rows).clone()
+                values = fetch(self._call(data), self.head.place, rows).clone()
         finally:
             if recorder:
                 recorder.finish()

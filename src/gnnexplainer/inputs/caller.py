@@ -76,17 +76,18 @@ class Caller:
         return data
 
     def _complete(self, data: Any) -> None:
-        if isinstance(data.get("adj"), Tensor) and data.adj.dim() == 3 and len(data.adj) == 1:
+        given = data.to_dict()
+        if isinstance(given.get("adj"), Tensor) and data.adj.dim() == 3 and len(data.adj) == 1:
             data.update(
                 {key: data[key][0] for key in ("x", "adj", "mask") if key in data and data[key].dim() > 1}
             )
-        matrix = next((key for key in MATRICES if key in data), None)
+        matrix = next((key for key in MATRICES if key in given), None)
         if matrix and not (isinstance(data[matrix], Tensor) and data[matrix].dim() == 2):
             raise ValueError(
                 f"{matrix} must be a torch matrix [nodes, nodes]; for a batch of them use graphs=."
             )
         if (
-            "edge_index" not in data
+            "edge_index" not in given
             and matrix != "adj_t"
             and self.takes("edge_index")
             and not self.takes("adj")
@@ -96,7 +97,7 @@ class Caller:
             if "edge_weight" not in data and (values != 1).any():
                 data.edge_weight = values.to(self.dtype)
             del data.adj
-        elif "edge_index" in data and not matrix and (self.wants("adj") or self.wants("adj_t")):
+        elif "edge_index" in given and not matrix and (self.wants("adj") or self.wants("adj_t")):
             index, count = data.edge_index, data.num_nodes
             weight = data.get("edge_weight", torch.ones_like(index[0])).to(self.dtype)
             if self.wants("adj_t"):
@@ -152,7 +153,7 @@ def _attribute(data: Any, name: str, required: bool) -> Any:
             _key(name),
             *{"edge_index": ["adj_t"], "adj": ["adj_t"], "adj_t": ["adj"]}.get(_key(name), []),
         ]
-        found = next((data[key] for key in keys if key in data), None)
+        found = next((data[key] for key in keys if key in data.stores[0]), None)
     if found is not None or not required or _key(name) in _OPTIONAL:
         return found
     if name in ("num_nodes", "num_graphs", "batch_size"):

@@ -11,7 +11,8 @@ from torch_geometric.data import Batch
 
 from gnnexplainer.inputs.caller import Caller
 from gnnexplainer.inputs.convert import as_collection
-from gnnexplainer.inputs.graph import Graph, as_rows, describe, feature_key, store_of
+from gnnexplainer.inputs.graph import Graph
+from gnnexplainer.inputs.stores import as_rows, describe, feature_key, store_of
 from gnnexplainer.layout import Layout
 
 MOST_GRAPHS = 1024
@@ -42,7 +43,11 @@ class Collection:
         for place, number in enumerate(numbers.tolist()):
             data = self._caller.prepare(self.graphs[number])
             member = Member(number, data, describe(data))
-            own = [*member.layout.node_counts, *member.layout.edge_counts, *sorted(data.keys())]
+            own = [
+                *member.layout.node_counts,
+                *member.layout.edge_counts,
+                *(sorted(store.to_dict()) for store in data.stores),
+            ]
             if batch and (own != kinds or len(batch) == MOST_GRAPHS or edges > MOST_EDGES):
                 yield place - len(batch), batch
                 batch, edges = [], 0

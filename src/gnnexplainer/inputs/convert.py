@@ -22,13 +22,15 @@ def as_data(graph: Any, dtype: torch.dtype, device: torch.device | None) -> Any:
     """
     data = copy.copy(graph) if isinstance(graph, Data | HeteroData) else _convert(graph, dtype)
     for store in data.stores:
-        for key, value in store.items():
+        for key, given in store.to_dict().items():
+            value = given
             if isinstance(value, np.ndarray) and value.dtype.kind in "fiub" and not key.endswith("names"):
                 value = _tensor(value, dtype)
             if isinstance(value, Tensor):
                 value = value.as_tensor() if hasattr(value, "as_tensor") else value  # PyG's EdgeIndex
                 if value.requires_grad or value.is_inference() or device not in (None, value.device):
                     value = value.detach().to(device or value.device, copy=value.is_inference())
+            if value is not given:
                 store[key] = value
     return data
 

@@ -3,16 +3,15 @@
 import copy
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch_geometric.data import HeteroData
 
 from gnnexplainer.inputs import validate
 from gnnexplainer.inputs.adjacency import MATRICES, entries, only
+from gnnexplainer.inputs.stores import as_rows, describe, feature_key, store_of
 from gnnexplainer.inputs.units import Units, tie
 from gnnexplainer.layout import EDGE, NODE, EdgeType, Layout
 
@@ -37,73 +36,6 @@ class Carrier(NamedTuple):
     tensor: Tensor
     units: Tensor  # of each column or entry; -1 where an entry is no edge
     is_matrix: bool
-
-
-def store_of(data: Any, kind: str | EdgeType) -> Any:
-    """Where a Data or HeteroData keeps the attributes of a node or edge type."""
-    return data[kind] if isinstance(data, HeteroData) else data._store
-
-
-def feature_key(kind: str | EdgeType) -> str:
-    """The attribute that holds the features of a node or edge type."""
-    return "x" if isinstance(kind, str) else "edge_attr"
-
-
-def describe(data: Any) -> Layout:
-    """A graph's layout. It reads no more than the shapes, unless the edges are a matrix."""
-    hetero = isinstance(data, HeteroData)
-    nodes = {kind: store_of(data, kind) for kind in (data.node_types if hetero else [NODE])}
-    edges = {kind: store_of(data, kind) for kind in (data.edge_types if hetero else [EDGE])}
-    index = {kind: found for kind, store in edges.items() if (found := _edge_index(store)) is not None}
-    if not index:
-        index = {kind: torch.empty(2, 0, dtype=torch.long) for kind in edges}
-    x = {kind: rows for kind, store in nodes.items() if (rows := as_rows(store.get("x"))) is not None}
-    counts = {kind: _count(store, kind) for kind, store in nodes.items()}
-    return Layout(
-        node_counts=counts,
-        edge_counts={kind: pairs.shape[-1] for kind, pairs in index.items()},
-        hetero=hetero,
-        x=x,
-        edge_index=index,
-        node_names=_names(nodes, "node_names", counts),
-        feature_names=_names(nodes, "feature_names", {kind: rows.shape[1] for kind, rows in x.items()}),
-        edge_feature_names=_names(edges, "edge_feature_names", {}),
-        class_names=list(data["class_names"]) if "class_names" in data else (),
-        name=str(data["name"]) if "name" in data else None,
-        smiles=data["smiles"] if "smiles" in data and isinstance(data["smiles"], str) else None,
-    )
-
-
-def as_rows(features: Any) -> Tensor | None:
-    """Features as [n, d], or None if they are not a dense tensor."""
-    if not isinstance(features, Tensor) or features.layout != torch.strided or features.dim() == 0:
-        return None
-    return features if features.dim() == 2 else features.reshape(len(features), prod(features.shape[1:]))
-
-
-def _edge_index(store: Any) -> Tensor | None:
-    if "edge_index" in store:
-        return store["edge_index"]
-    for key, transposed in MATRICES.items():
-        if key in store:
-            row, col, _ = entries(store[key])
-            return torch.stack([col, row] if transposed else [row, col])
-    return None
-
-
-def _count(store: Any, kind: str) -> int:
-    if "num_nodes" not in store and isinstance(store.get("x"), Tensor):
-        return len(store["x"])
-    if store.num_nodes is None:
-        raise ValueError(f"The number of {kind!r} nodes is unknown. Set their num_nodes, or give them an x.")
-    return int(store.num_nodes)
-
-
-def _names(stores: Mapping[Any, Any], key: str, counts: Mapping[Any, int]) -> dict[Any, Any]:
-    found = {kind: store[key] for kind, store in stores.items() if key in store}
-    for kind, names in found.items():
-        validate.check_names(names, counts.get(kind, len(names)), key)
-    return {kind: np.asarray(names) if hasattr(names, "shape") else names for kind, names in found.items()}
 
 
 class Graph:
@@ -187,6 +119,43 @@ class Graph:
                     store[key], torch.from_numpy(np.append(keep, True)[edges]).to(chosen.device)
                 )
         return data
+
+    def cropped(self, edges: np.ndarray, anchors: np.ndarray) -> tuple[Any, np.ndarray]:
+        """A copy with only some edges, their nodes and the `anchors`, and those anchors' numbers in it.
+
+        It costs what is left, not what is cut away. Adjacency matrices are not cropped.
+        """
+        data, edges = copy.copy(self.data), np.sort(edges)
+        nodes = np.union1d(self.ends[:, edges], anchors)
+        bounds = np.searchsorted(nodes, [*self.layout.node_starts.values(), np.iinfo(np.int64).max])
+        renumbered = np.arange(len(nodes)) - np.repeat(bounds[:-1], np.diff(bounds))
+        for place, (kind, start) in enumerate(self.layout.node_starts.items()):
+            store, rows = store_of(data, kind), nodes[bounds[place] : bounds[place + 1]] - start
+            others = {"edge_index", *self._edge_attributes.get(EDGE, ())}
+            for key, value in store.to_dict().items():
+                if (
+                    isinstance(value, Tensor)
+                    and value.shape[:1] == (self.layout.node_counts[kind],)
+                    and key not in others
+                ):
+                    store[key] = value[rows]
+            store.num_nodes = len(rows)
+        for relation, span in self.spans.items():
+            store, own = store_of(data, relation), edges[(edges >= span.start) & (edges < span.stop)]
+            for key in self._edge_attributes[relation]:
+                store[key] = store[key][own - span.start]
+            index = torch.from_numpy(renumbered[np.searchsorted(nodes, self.ends[:, own])])
+            store.edge_index = index.to(self.layout.edge_index[relation])
+        return data, renumbered[np.searchsorted(nodes, anchors)]
+
+    @property
+    def can_be_cropped(self) -> bool:
+        sparse = any(
+            isinstance(value, Tensor) and value.layout != torch.strided
+            for store in self.data.stores
+            for value in store.values()
+        )
+        return not (self.parts or sparse or any(self._matrix_edges.values()))
 
     def carriers(self, data: Any, keep: np.ndarray | None) -> Iterator[Carrier]:
         """The tensors of `self.edited(keep)` that hold edges."""
