@@ -193,7 +193,8 @@ def test_an_own_model_gets_molecules_as_pyg_makes_them(bank, command):
         "from torch_geometric.nn import global_add_pool\n"
         "class Bonds(nn.Module):\n"
         "    def forward(self, x, edge_index, batch):\n"
-        "        return global_add_pool(x[edge_index[0], :1].float(), batch[edge_index[0]], int(batch.max()) + 1)\n"
+        "        u, graphs = edge_index[0], int(batch.max()) + 1\n"
+        "        return global_add_pool(x[u, :1].float(), batch[u], graphs)\n"
         "model = Bonds()\n"
     )
     line = "explain --model own.py:model --smiles m.csv --target ethanol --output regression --json"

@@ -85,7 +85,7 @@ def test_edges_need_no_header(tmp_path, caplog):
     assert "no header" in caplog.text
 
 
-@pytest.mark.parametrize("header", ["", "payer,payee\n", "source,target\n"])
+@pytest.mark.parametrize("header", ["", "payer,payee\n", "source,target\n", "Payments, 2024\n\nFrom,To\n"])
 def test_edges_alone_name_the_nodes(tmp_path, header):
     source = read(tmp_path, None, header + "b,a\na,c\n")
     assert source.node_ids.to_pylist() == ["a", "b", "c"]

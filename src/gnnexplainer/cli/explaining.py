@@ -128,8 +128,9 @@ def _cluster(address: str | None) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise ImportError("--scheduler needs Dask: pip install 'gnnexplainer[cluster]'") from None
-    if MODULE in sys.modules:  # The workers cannot import the user's file.
-        cloudpickle.register_pickle_by_value(sys.modules[MODULE])
+    # The workers can import neither the user's file nor the modules that PyG generates for its layers.
+    for name in [name for name in sys.modules if name.startswith(MODULE)]:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
     try:
         client = Client(address, timeout=10, set_as_default=False)
     except OSError as error:

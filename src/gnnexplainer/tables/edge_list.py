@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gnnexplainer.tables.files import Dialect, Rows, read_table
+from gnnexplainer.tables.files import USUAL_HEADERS, Dialect, Rows, is_usual_header, read_table
 from gnnexplainer.tables.source import Collection, Keys, Source
 from gnnexplainer.tables.table import Table, is_empty, numbered, positions
 
 log = logging.getLogger(__name__)
 
-USUAL_HEADERS = {("source", "target"), ("src", "dst"), ("from", "to")}
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -55,7 +54,7 @@ def _read_edges(
 
     def has_header(rows: Rows) -> bool:
         first = list(rows[0][:2])
-        if end_columns or not first[0] or tuple(name.casefold() for name in first) in USUAL_HEADERS:
+        if end_columns or not first[0] or is_usual_header(first):
             return True
         if ids is None:
             below = {cell for row in rows[1:] for cell in row[:2]}

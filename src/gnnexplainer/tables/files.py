@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;,|"  # where several fit equally well, the first
 SAMPLE_ROWS = 200
+MOST_TITLE_ROWS = 5
+USUAL_HEADERS = (("source", "target"), ("src", "dst"), ("from", "to"))
 Rows = Sequence[Sequence[str]]
 
 
@@ -58,6 +60,11 @@ def read_table(path: Path, dialect: Dialect, has_header: Callable[[Rows], bool] 
         raise ValueError(f"{path} cannot be read as a table: {error}") from error
 
 
+def is_usual_header(cells: Sequence[str]) -> bool:
+    """Whether a row begins with the usual names for an edge's ends."""
+    return tuple(cell.casefold() for cell in cells[:2]) in USUAL_HEADERS
+
+
 def _read_parquet(path: Path) -> Table:
     try:
         file = pyarrow.parquet.ParquetFile(path)
@@ -88,6 +95,8 @@ def _read_text(path: Path, dialect: Dialect, has_header: Callable[[Rows], bool])
     # A title or a note above the table stops short of the table's last column.
     needed = median_low([_filled(cells) for cells in sample.values()][len(sample) // 2 :])
     start = next(row for row, cells in sample.items() if _filled(cells) >= needed)
+    if len(sample[start]) == 2:  # In a list of edges, a title with a comma is as wide as the table.
+        start = next((row for row in list(sample)[:MOST_TITLE_ROWS] if is_usual_header(sample[row])), start)
     if start > min(sample):
         log.warning("%s: the table starts in row %d; the text above is left out.", path, start)
     rows = [cells for row, cells in sample.items() if row >= start]
