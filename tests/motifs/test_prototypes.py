@@ -76,7 +76,7 @@ def test_two_clean_motifs_one_edge_apart_stay_apart(random):
     first, second = gx.prototypes(explanations)
     assert is_motif(first, HOUSE) and is_motif(second, MOTIFS["five-cycle"])
     assert (first.coverage, sorted(second.positions)) == (0.7, list(range(30)))
-    assert [p.coverage for p in gx.prototypes(explanations, limit=1)] in ([0.7], [1.0])
+    assert [p.coverage for p in gx.prototypes(explanations, limit=1)] == [0.7]
     assert [p.coverage for p in gx.prototypes(explanations, single=True)] == [1.0]
 
 

@@ -14,8 +14,9 @@ from gnnexplainer.motifs.centre import REACH, Sample, distance, fitted, misfit
 from gnnexplainer.motifs.shape import Shape
 
 MIN_GAIN = 0.03  # a centre must describe this share of the class that no other describes
+CENTRES = 5  # this many are sought even if fewer are asked for, so that none is a blend of the others
 SAMPLE = 200  # centres are chosen on at most this many different shapes
-SEEDS = 8  # of which this many more are tried as the start of each centre
+SEEDS = 3  # each centre's start is sought among this many promising ones, and as many evenly spaced
 FIT_SAMPLE = 48  # and this many decide the edits of one centre
 
 Counts = Mapping[Shape, float]
@@ -31,7 +32,7 @@ def grouped(counts: Counts, limit: int, start: Shape | None = None) -> dict[Shap
         groups[max(empty, key=counts.__getitem__)] = empty
     if rest:
         search = _Search(_thinned(rest, SAMPLE), enough / sum(rest.values()))
-        centres = search.centres(limit, start if start in rest else None)
+        centres = search.centres(max(limit, CENTRES), start if start in rest else None)
         groups |= _assigned(centres, Sample(rest))
     common_first = sorted(groups, key=lambda centre: -sum(counts[shape] for shape in groups[centre]))
     return {centre: groups[centre] for centre in common_first[:limit]}
@@ -55,6 +56,7 @@ class _Search:
         self.counts = counts
         self.gain = gain
         self.sample = Sample(counts)
+        self.guesses = _guessed_misfits(self.sample.shapes)
         self.seeds: dict[Shape, None] = {}
 
     def centres(self, limit: int, start: Shape | None) -> list[Shape]:
@@ -89,9 +91,16 @@ class _Search:
 
     def seed(self, centres: Sequence[Shape]) -> Shape:
         """The shape that adds the most to the centres, among some of those that they describe badly."""
-        misfits = zip(self.counts.items(), self.misfits(centres), strict=True)
-        left = {shape: count * share for (shape, count), share in misfits if share}
-        self.seeds |= dict.fromkeys(_thinned(left, SEEDS))
+        misfits = self.misfits(centres)
+        left = {
+            shape: self.counts[shape] * share
+            for shape, share in zip(self.counts, misfits, strict=True)
+            if share
+        }
+        hopes = self.sample.mean((misfits[:, None] - self.guesses).clip(0))
+        best_first = (self.sample.shapes[row] for row in np.argsort(-hopes, kind="stable"))
+        untried = [shape for shape in best_first if shape in left and shape not in self.seeds]
+        self.seeds |= dict.fromkeys([*untried[:SEEDS], *_thinned(left, SEEDS)])
         return min(self.seeds, key=lambda seed: self.left([*centres, seed]))
 
     def covering(self, centre: Shape, others: Sequence[Shape]) -> Shape:
@@ -104,6 +113,12 @@ class _Search:
         for number, centre in enumerate(centres):
             centres[number] = self.covering(centre, centres[:number] + centres[number + 1 :])
         return centres
+
+
+def _guessed_misfits(shapes: Sequence[Shape]) -> np.ndarray:
+    """[S, S]: each shape's misfit to each other one, from the parts that they share and with no alignment."""
+    common = np.array([[len(ours.parts & theirs.parts) for theirs in shapes] for ours in shapes])
+    return misfit(common, np.add.outer(common.diagonal(), common.diagonal()))
 
 
 def _two_motifs(group: Counts) -> list[Shape]:
