@@ -56,6 +56,12 @@ def test_the_truth_is_matched_by_ends_and_not_by_position(tmp_path):
     assert sorted(tmp_path.rglob("*")) == before
 
 
+def test_a_path_that_pyg_would_misread_is_refused(tmp_path):
+    write_tu(tmp_path / "data[1]" / "Mutagenicity" / "raw", "Mutagenicity")
+    with pytest.raises(ValueError, match="wildcards"):
+        datasets.load("Mutagenicity", tmp_path / "data[1]")
+
+
 def test_reddit_is_read_from_its_archive(tmp_path):
     write_tu(tmp_path / "loose" / "raw", "REDDIT-BINARY")
     shutil.make_archive(str(tmp_path / "REDDIT-BINARY"), "zip", tmp_path / "loose")

@@ -48,7 +48,7 @@ def _together(work: Workload, device: str) -> float:
 
 
 def _alone(name: str, work: Workload, sample: Sequence[Any], pyg: float, device: str) -> Iterator[Cell]:
-    """A fresh call for each target: of `explain`, and of PyG's `Explainer` with our algorithm in it."""
+    """A call for each target: of `explain`, and of one `Explainer` of PyG's with our algorithm in it."""
     from gnnexplainer.pyg import GNNExplainer
 
     ours = _each(work.explain, [[target] for target in sample], device)

@@ -16,7 +16,7 @@ tables:
   faithfulness  Fidelity- and Fidelity+ on Cora and CiteSeer
   stability     overlap between seeds
   features      the informative features of BA-Community
-  prototypes    the motifs that prototypes recover, and their time
+  prototypes    the motifs that prototypes recover, and their time; always run in full
   speed         time against PyG, one target alone, and the distance from the machine's limit
   scale         time and memory on large graphs
 

@@ -111,6 +111,8 @@ def _tu_file(name: str, home: Path, part: str) -> Path:
 
 def _tu_union(name: str, home: Path) -> tuple[dict[str, Tensor], Tensor]:
     """All graphs of a TU folder as one, and each node's graph."""
+    if set(str(home.absolute())) & set("*?["):
+        raise ValueError(f"PyG's reader takes *, ? and [ for wildcards: move {home} to a path without them.")
     _tu_file(name, home, "A"), _tu_file(name, home, "graph_labels")
     graph_id = torch.from_numpy(np.loadtxt(_tu_file(name, home, "graph_indicator"), dtype=np.int64) - 1)
     data, slices, _ = read_tu_data(str(home / "raw"), name)
