@@ -299,3 +299,10 @@ def test_trained_models_show_the_known_chemistry(name, worst, public_data):
     found = gx.prototypes(gx.explain(model, molecules, graphs=range(400), features=False))
     ((_, scores),) = motifs.showing(found, name)
     assert 1 <= scores["rank"] <= worst
+
+
+def test_a_target_of_another_category_is_pinned_all_the_same(random):
+    graphs = [marked(RING, [0], np.eye(2)[[kind, 0, 0, 0, 0, 0]]) for kind in (0, 0, 0, 1)]
+    (found,) = gx.prototypes([built(graph, random) for graph in graphs], single=True)
+    assert [mapping[e.target] for e, mapping in zip(found.members, found.mappings, strict=True)] == [0] * 4
+    assert sorted(edge.support for edge in found.edges) == [0.75, 0.75, 1, 1, 1, 1]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from gnnexplainer.motifs.features import Features, row_ranks
+
 MAX_CATEGORIES = 32  # more values than this are identities or measurements
 EVIDENCE = 200  # edge ends needed before categories can be called random
 
@@ -35,21 +37,21 @@ class Categories:
         )
 
 
-def category_columns(rows: csr_array, integer: bool) -> list[int]:
-    """From the explained nodes' features [nodes, d]: the columns that hold their category, if any.
+def category_columns(features: Features) -> list[int]:
+    """The columns that hold the explained nodes' category, if any.
 
     That is a leading one-hot block, or the first column of an integer matrix, or else all columns
     that vary if the nodes have just a few different rows.
     """
+    rows = features.rows
     low, high = rows.min(0).toarray().ravel(), rows.max(0).toarray().ravel()
     varying = np.flatnonzero(low < high)
-    candidates = [_one_hot_block(rows, varying), varying[:1] if integer else varying[:0]]
     if not varying.size and rows.shape[1] > 1 and low.sum() == low.max() == 1 and low.min() == 0:
         return list(range(rows.shape[1]))  # one-hot, and every explained node is of the same category
-    for columns in candidates:
-        if columns.size and _few(rows[:, columns], MAX_CATEGORIES):
+    for columns in _one_hot_block(rows, varying), varying[: int(features.integer)]:
+        if columns.size and row_ranks(rows[:, columns]).max() < MAX_CATEGORIES:
             return columns.tolist()
-    return varying.tolist() if _few(rows, min(MAX_CATEGORIES, rows.shape[0] // 2)) else []
+    return varying.tolist() if features.ranks.max() < min(MAX_CATEGORIES, rows.shape[0] // 2) else []
 
 
 def look_random(seen: Iterable[tuple[Hashable, int]]) -> bool:
@@ -81,13 +83,3 @@ def _one_hot_block(rows: csr_array, varying: np.ndarray) -> np.ndarray:
         return varying[:0]
     block = rest[:, : rest.indices[rest.indptr[:-1]].max() + 1]
     return varying[: block.shape[1] if block.nnz == rows.shape[0] and (block.data == 1).all() else 0]
-
-
-def _few(rows: csr_array, limit: int) -> bool:
-    """Whether there are at most `limit` different rows."""
-    distinct = set()
-    for start, stop in zip(rows.indptr, rows.indptr[1:], strict=False):
-        distinct.add((rows.indices[start:stop].tobytes(), rows.data[start:stop].tobytes()))
-        if len(distinct) > limit:
-            return False
-    return True

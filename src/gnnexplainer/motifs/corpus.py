@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
 from gnnexplainer.explanation import Explanation
 from gnnexplainer.layout import EdgeType, Layout
 from gnnexplainer.motifs.categories import Categories, category_columns, look_random
+from gnnexplainer.motifs.features import Features
 from gnnexplainer.motifs.shape import Shape, is_directed, listed
 
 Columns = Sequence[int] | Mapping[str, Sequence[int]] | None
 OTHER = 2  # the role of a node that is no target; a target, or a link's first end, has 0, the second end 1
-READ_CELLS = 2**22  # features are read densely this many at a time
 
 
 class Colour(NamedTuple):
@@ -35,38 +34,6 @@ class Member:
     shape: Shape
     nodes: list[int]  # flat numbers
     rows: np.ndarray  # each node's row in its type's `Features`
-
-
-@dataclass(frozen=True)
-class Features:
-    """The features of the explained nodes of one type."""
-
-    rows: csr_array  # [nodes, d]
-    integer: bool
-    ranks: np.ndarray  # [nodes]: equal rows have equal ranks, in an order that only their values decide
-
-    @classmethod
-    def read(cls, kind: str, wanted: Mapping[Layout, Sequence[int]]) -> "Features | None":
-        """Those of some nodes of each graph, one after another; None if the type has no features."""
-        if not wanted or any(kind not in layout.x for layout in wanted):
-            return None
-        if len({layout.x[kind].shape[1:] for layout in wanted}) > 1:
-            raise ValueError("The explanations' graphs have different features. Pass those of one model.")
-        x = next(iter(wanted)).x[kind]
-        step = max(1, READ_CELLS // max(1, x.shape[1:].numel()))
-        blocks, dense, count = [], [], 0
-        for layout, numbers in wanted.items():
-            for start in range(0, len(numbers), step):
-                if count >= step:
-                    blocks, dense, count = [*blocks, csr_array(np.concatenate(dense))], [], 0
-                some = np.array(numbers[start : start + step])
-                dense.append(layout.features(kind, some).reshape(len(some), -1))
-                count += len(some)
-        rows = vstack([*blocks, csr_array(np.concatenate(dense))], format="csr")
-        spans = zip(rows.indptr, rows.indptr[1:], strict=False)
-        keys = [rows.indices[a:b].tobytes() + rows.data[a:b].tobytes() for a, b in spans]
-        ranks = np.unique(np.array(keys, dtype=object), return_inverse=True)[1]
-        return cls(rows, not x.is_floating_point(), ranks) if rows.shape[1] else None
 
 
 class Corpus:
@@ -134,7 +101,7 @@ class Corpus:
             return self._named_categories(columns)
         found = {}
         for kind, features in self.features.items():
-            if chosen := category_columns(features.rows, features.integer):
+            if chosen := category_columns(features):
                 found[kind] = Categories.read(features.rows, chosen)
         seen: dict[str, list[tuple[Any, int]]] = {kind: [] for kind in found}
         for subgraph in subgraphs if found else ():

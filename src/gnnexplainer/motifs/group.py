@@ -35,10 +35,10 @@ class Group:
         edges = tuple(compress(centre.edges, common))
         nodes = sorted({*range(centre.pins), *(end for edge in edges for end in edge[:2])})
         images = images[:, nodes]
-        for row in np.flatnonzero((images[:, : centre.pins] < 0).any(1)):  # targets of another category
-            spare = np.setdiff1d(range(self.members[row].shape.pins), images[row])
-            for pin, image in zip(np.flatnonzero(images[row, : centre.pins] < 0), spare, strict=False):
-                images[row, pin] = image
+        for member, row in zip(self.members, images, strict=True):  # pin targets of another category too
+            spare = (pin for pin in range(member.shape.pins) if pin not in row)
+            for pin, image in zip(np.flatnonzero(row[: centre.pins] < 0), spare, strict=False):
+                row[pin] = image
         return replace(centre, edges=edges).take(nodes), images, matched[:, common]
 
     def _images(self) -> np.ndarray:
