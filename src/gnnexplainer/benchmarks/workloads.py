@@ -31,10 +31,8 @@ class Workload:
         """One fresh call of `explain`, with its default options."""
         typed = isinstance(self.data, HeteroData)
         options: dict[str, Any] = {self.task: (targets[0][0], [n for _, n in targets]) if typed else targets}
-        output = "binary" if self.task == "links" else None
-        return gx.explain(
-            self.model, self.data, features=self.features, output=output, progress=False, **options
-        )
+        options["output"] = "binary" if self.task == "links" else None
+        return gx.explain(self.model, self.data, features=self.features, progress=False, **options)
 
     def to(self, device: str) -> "Workload":
         """A copy on a device."""
