@@ -9,7 +9,6 @@ from gnnexplainer.methods.segments import TIE, ladder, ranking, relative
 from gnnexplainer.problem import Problem
 
 TRIED = (32, 16, 8, 6, 6, 4, 4, 4, 4, 4)  # edges tried by real deletion in each round of the greedy search
-RESTORED = 32  # a cut is split into at most this many parts, each of which is put back on trial
 
 
 def smallest_cuts(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None) -> np.ndarray:
@@ -84,13 +83,13 @@ class _Cuts:
         return ranks < sizes[self.owner]
 
     def pruned(self, cut: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        """Puts back the edges that the change does not need, the lowest-scored first."""
+        """Puts back the edges that the change does not need: the worst one by one, then in parts."""
         while cut.any():
-            count = self.count(cut)[self.owner]
-            ranks = ranking((scores + 2 * cut) / 3, self.problem.slots)
-            parts = np.where(count > RESTORED, ranks * RESTORED // np.maximum(count, 1), ranks)
+            count = self.count(cut)
+            from_last = count[self.owner] - 1 - ranking((scores + 2 * cut) / 3, self.problem.slots)
+            parts = np.searchsorted(ladder(count.max()), from_last)
             smaller = cut
-            for part in range(parts[cut].max(), -1, -1):
+            for part in range(parts[cut].max() + 1):
                 trial = smaller & (parts != part)
                 smaller = np.where(self.attempt(trial)[0][self.owner], trial, smaller)
             if (smaller == cut).all():

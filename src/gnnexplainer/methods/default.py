@@ -15,6 +15,7 @@ from gnnexplainer.methods.gradients import edge_gradient, full_mask
 from gnnexplainer.methods.neighbourhoods import Neighbourhoods
 from gnnexplainer.methods.objective import Penalties, disagreement
 from gnnexplainer.methods.segments import Segments, starts
+from gnnexplainer.methods.smoothing import smoother
 from gnnexplainer.methods.trials import evidence_gradients
 from gnnexplainer.problem import Problem
 
@@ -28,7 +29,6 @@ SMOOTHING = 0.65, 0.1  # how far a gain moves towards those of the edges next to
 LAPLACIAN = 100.0, 1.0  # the price of an edge beyond a change of class, where another edge's is 1
 ENTROPY = 0.02
 
-ROUNDS = 4  # of smoothing
 BARGAIN = 4.0  # an edge is wholly in the mask down to a ratio this many times below the best
 LEFT = 0.2  # of an edge that a mask leaves out, so that it still has a gradient
 KEPT, REMOVED = 0.225, 0.675  # the weights of steps on the mask and on its complement; the start's is 1
@@ -44,22 +44,19 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     graph = Neighbourhoods(problem.slots)
     doubt = targets.spread(_doubt(problem, goal)).to(whole)
     against = whole if goal.output == "regression" else _blend(AGAINST, doubt)
-    smooth = graph.smoother(_blend(SMOOTHING, doubt), ROUNDS)
-    penalties = Penalties(1.0, ENTROPY, LAPLACIAN[0] * (LAPLACIAN[1] / LAPLACIAN[0]) ** doubt - 1)
+    smooth = smoother(graph, targets, _blend(SMOOTHING, doubt))
+    penalties = Penalties(1.0, ENTROPY, LAPLACIAN[0] * (LAPLACIAN[1] / LAPLACIAN[0]) ** doubt**4 - 1)
     differs = whole.new_tensor(_beyond(problem, goal, graph))
 
     # The start: all edges fade together, through levels that the seed shifts a little.
-    levels = np.linspace(1, 0, steps - descents, endpoint=False)[:, None]
-    levels = whole.new_tensor(levels - levels[-1] * (options.seed * GOLDEN % 1) / 3)
+    even = np.linspace(1, 0, steps - descents, endpoint=False)[:, None]
+    levels = whole.new_tensor(even - even[-1] * (options.seed * GOLDEN % 1) / 3)
     slopes = evidence_gradients(problem, goal, levels.expand(-1, len(whole)))
     gain = (torch.maximum(slopes, -against * slopes) * levels**1.5).sum(0) / (levels**1.5).sum()
     influence = targets.relative((slopes.abs() * levels**4).sum(0))
 
     def ratio(mask: Tensor) -> Tensor:
-        # Smoothing neither unseats the best edge nor makes much of one that gains little.
-        own = targets.relative(gain)
-        smoothed = (0.9 * targets.relative(smooth(own))).clamp(own.square().square(), 4 * own)
-        return targets.relative(smoothed / penalties.price(mask, differs))
+        return targets.relative(smooth(gain) / penalties.price(mask, differs))
 
     # The descent: the mask must keep the prediction, and its complement must lose it.
     mask = whole / 2

@@ -1,12 +1,8 @@
 """The graph that a problem's slots form, with a separate copy of the nodes for each target."""
 
-from collections.abc import Callable
-
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
-from torch import Tensor
 
 from gnnexplainer.problem import Slots
 
@@ -35,20 +31,3 @@ class Neighbourhoods:
     def components(self, slots: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Each node's connected component in the graph of some of the slots."""
         return connected_components(self.adjacency(slots), directed=False)[1]
-
-    def smoother(self, share: Tensor, rounds: int) -> Callable[[Tensor], Tensor]:
-        """What moves values [S] by `share` [S], on a log scale, to the mean at their poorer end."""
-        source, destination = torch.as_tensor(self.ends, device=share.device)
-        degrees = share.new_tensor(self.degrees().clip(min=1))
-
-        def smooth(values: Tensor) -> Tensor:
-            for _ in range(rounds):
-                sums = (
-                    torch.zeros_like(degrees).index_add_(0, source, values).index_add_(0, destination, values)
-                )
-                means = sums.div_(degrees).add_(1e-20).log_()
-                around = torch.minimum(means.index_select(0, source), means.index_select(0, destination))
-                values = (values + 1e-20).log_().lerp_(around, share).exp_()
-            return values
-
-        return smooth

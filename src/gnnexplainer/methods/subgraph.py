@@ -11,6 +11,7 @@ from gnnexplainer.methods.trials import evaluate, judge
 from gnnexplainer.problem import Problem
 
 SHOWN = 12  # an automatic size exceeds this only to keep the prediction
+LARGEST = 2000  # and never this
 FAINT = 0.03  # a drop between scores below this is no drop to speak of
 CLEAR = 1.5  # scores that fall by this factor mark the end of a subgraph
 NEGLIGIBLE = 1e-4  # a subgraph is not filled up with edges below this score
@@ -49,7 +50,7 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     # A label that the whole graph does not give either is not worth a large subgraph.
     failed = (found < 0) & (most == limit)
     if size is None and failed.any() and (failed := failed & goal.holds(goal.full).cpu().numpy()).any():
-        nested.grow(failed, len(scores))
+        nested.grow(failed, LARGEST)
         nested.measure(failed, wanted)
         found = np.where(failed, nested.smallest_holding(wanted, nested.reach), found)
 

@@ -8,7 +8,7 @@ from gnnexplainer.methods.marginal import FeatureView, Marginal
 
 GROUPS = 24  # columns, or groups of columns, tried in one round
 SURVIVORS = 6  # groups whose columns go on to the next round
-EVALUATIONS = 48  # for the last round, of single columns
+EVALUATIONS, PLAIN = 48, 8  # the most evaluations, and draws, spent on plain draws of single columns
 TRIES = 16  # draws among which a value other than the present one is looked for
 
 
@@ -28,9 +28,8 @@ def swap_gains(view: FeatureView, goal: Goal, matrix: Marginal) -> Tensor:
         change = base - goal.margin(view.run([matrix], [torch.where(swapped, others, matrix.values)]))
         return change.nan_to_num(0.0, 0.0, 0.0).abs()
 
-    repeats = min(EVALUATIONS // min(matrix.width, GROUPS), 8)
-    draws = matrix.draws(repeats * TRIES).view(repeats, TRIES, -1)
-    others, chance = _other_values(matrix, draws[0])
+    draws = matrix.draws(TRIES)
+    others, chance = _other_values(matrix, draws)
     columns = torch.arange(matrix.width, device=base.device).expand(view.count, -1)
     while columns.shape[1] > GROUPS:
         padded = torch.cat([columns, columns[:, : -columns.shape[1] % GROUPS]], 1)
@@ -39,12 +38,15 @@ def swap_gains(view: FeatureView, goal: Goal, matrix: Marginal) -> Tensor:
         best = losses.argsort(dim=1, descending=True, stable=True)[:, :SURVIVORS]
         columns = groups.take_along_dim(best[:, :, None], 1).flatten(1)
 
-    losses = torch.zeros_like(columns, dtype=gains.dtype)
-    for repeat, rows in enumerate(draws):
-        others = _other_values(matrix, rows)[0] if repeat else others
-        losses += torch.stack([loss(column, others) for column in columns.split(1, 1)], 1)
+    def single_losses(others: Tensor) -> Tensor:
+        losses = torch.stack([loss(column, others) for column in columns.split(1, 1)], 1)
+        return torch.zeros_like(gains).scatter_(1, columns, losses)
+
+    # Changing every value at once can cancel out, so plain draws have their say too.
     rows = matrix.rows.sum(gains.new_ones(len(chance), 1)).clamp(min=1)
-    return gains.scatter_(1, columns, losses / repeats) * matrix.rows.sum(chance.to(gains)) / rows
+    forced = single_losses(others) * matrix.rows.sum(chance.to(gains)) / rows
+    plain = draws[: min(EVALUATIONS // columns.shape[1], PLAIN)]
+    return (forced + sum(single_losses(matrix.sample[rows]) for rows in plain) / len(plain)) / 2
 
 
 def _other_values(matrix: Marginal, draws: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,115 @@
+"""The subgraph is connected, small, checked, and found even where the best scores fail."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+import torch_geometric.nn as G
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gnnexplainer as gx
+from gnnexplainer.methods.growth import grow
+from gnnexplainer.methods.segments import best_first
+from gnnexplainer.methods.subgraph import choose
+from gnnexplainer.problem import Slots
+from tests.engine.truth import Net, assert_checks_are_real, random_graph, real_output
+from tests.methods.known import above, gather, graph, kept, star, summing
+
+
+def random_model(task):
+    def run(layers, data):
+        h = layers[0](data.x, data.edge_index)
+        if task == "links":
+            return h[data.edge_label_index[0]] * h[data.edge_label_index[1]]
+        return G.global_add_pool(h, data.batch) if task == "graphs" else h
+
+    return Net(run, G.GraphSAGE(4, 8, 2, 3))
+
+
+@given(
+    st.integers(0, 999),
+    st.integers(0, 50),
+    st.sampled_from(["nodes", "links", "graphs"]),
+    st.sampled_from([None, 1, 3, 20]),
+    st.sampled_from(["gnnexplainer", "grad", "distance", "random"]),
+)
+def test_every_size_on_the_curve_is_connected_and_really_evaluated(seed, edges, task, size, method):
+    torch.manual_seed(seed)
+    model, data = random_model(task), random_graph(14, edges, seed=seed, loops=True)
+    data = [data] if task == "graphs" else data
+    targets = {"nodes": [0, 1, 2], "links": [(0, 1), (2, 3)], "graphs": [0]}[task]
+    found = gx.explain(
+        model, data, **{task: targets}, size=size, method=method, features=False, output="multiclass"
+    )
+    assert_checks_are_real(model, data, found)
+    for e in found:
+        assert e.size <= (size or edges) and 0 <= e.scores.min(initial=0) <= e.scores.max(initial=0) <= 1
+        for count in np.isfinite(e.curve).nonzero()[0]:
+            shape = nx.Graph([*e.pairs(count).tolist(), *[(e.anchors[0], end) for end in e.anchors]])
+            assert len(e.pairs(count)) == count and (not len(shape) or nx.is_connected(shape))
+            output = real_output(model, data, task, e.target, e.edges[e.ranks < count])
+            assert e.curve[count] == pytest.approx(float(output.softmax(0)[e.label].detach()), abs=1e-5)
+            assert count != e.size or e.check.ok == (output.argmax() == e.label)
+
+
+@given(st.integers(0, 999))
+def test_the_best_edge_that_touches_the_subgraph_joins_next(seed):
+    draw = np.random.default_rng(seed)
+    owner, ends = np.sort(draw.integers(3, size=50)), draw.integers(15, size=(2, 50))
+    scores = draw.permutation(50) / 50
+    ranks, reach = grow(Slots(3, owner, np.arange(50), ends, np.arange(3)[:, None]), scores, 12)
+    for target in range(3):
+        reached, order = {target}, []
+        free = set((owner == target).nonzero()[0])
+        while len(order) < 12 and (touching := [slot for slot in free if reached & set(ends[:, slot])]):
+            order.append(max(touching, key=scores.__getitem__))
+            reached |= set(ends[:, order[-1]])
+            free.remove(order[-1])
+        assert reach[target] == len(order) and ranks[order].tolist() == list(range(len(order)))
+        assert sorted(ranks[owner == target]) == list(range((owner == target).sum()))
+
+
+def test_rounding_noise_does_not_reorder_tied_scores():
+    scores = np.repeat([0.25, 1.0, 0.5], 20) * (1 - 1e-6 * np.random.default_rng(0).random(60))
+    assert best_first(scores, np.zeros(60, dtype=int)).tolist() == [*range(20, 60), *range(20)]
+
+
+def test_a_given_size_is_not_padded_with_idle_edges():
+    (e,) = gx.explain(summing(above(7)), star([0, 5, 0, 4, 0, 0]), nodes=[0], size=5)
+    assert kept(e) == {(0, 2), (0, 4)}
+
+
+def test_a_size_too_small_to_hold_says_so():
+    (e,) = gx.explain(summing(above(7)), star([3, 3, 3]), nodes=[0], size=2)
+    assert e.size == 2 and not e.check.ok and e.check.kept < 0.5 < e.check.full
+
+
+def test_an_automatic_size_shows_why_where_no_edge_is_needed():
+    (e,) = gx.explain(summing(above(-1)), star([0.01, 2, 0.02, 2, 0.01]), nodes=[0])
+    assert e.curve[0] > 0.5 and kept(e) == {(0, 2), (0, 4)}
+
+
+def test_an_automatic_size_grows_as_far_as_the_prediction_needs():
+    model, data = summing(above(149.5)), star([1.0] * 400)
+    found = gx.explain(model, data, nodes=[0])
+    assert found[0].check.ok and 150 <= found[0].size <= 150 * 1.25
+    assert_checks_are_real(model, data, found)
+
+
+@pytest.mark.parametrize("searches", [True, False])
+def test_the_search_mends_a_ranking_that_misleads(searches):
+    (chunk,) = gx.Explainer(summing(above(5)), star([1, 1, 3, 1, 3, 1])).chunks(nodes=[0])
+    leaves = chunk.problem.slots.ends.max(0)
+    solution = choose(chunk.problem, chunk.goal, (1 / leaves).astype(np.float32), 2, searches)
+    assert solution.ok[0] == searches
+    assert set(leaves[solution.ranks < 2]) == ({3, 5} if searches else {1, 2})
+
+
+def test_a_graphs_subgraph_is_in_the_component_that_matters_most():
+    def run(_, data):
+        return above(5)(G.global_add_pool(gather(data.x, data.edge_index), data.batch))
+
+    shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(8))
+    (e,) = gx.explain(Net(run), [graph(shape, [[1.2]] * 2 + [[1.0]] * 8)], graphs=[0])
+    assert e.check.ok and e.pairs().min() >= 2
