@@ -100,13 +100,14 @@ def test_changes_to_other_forms_of_data_are_noticed(setup):
     assert explainer.explain(graphs=0)[0].check.full == pytest.approx(full)
 
 
-def test_further_targets_do_not_run_the_model_again(setup, monkeypatch):
+def test_further_targets_do_not_run_the_model_on_the_whole_graph_again(setup, monkeypatch):
     model, data = setup
     explainer = gx.Explainer(model, data)
     explainer.explain(nodes=0)
     model.eval()(data.x, data.edge_index).sum().backward()  # none of this changes the predictions
     with monkeypatch.context() as patch:
-        patch.delattr(Subject, "_call")
+        patch.delattr(Subject, "record")
+        patch.delattr(Subject, "evaluate")
         found = [explainer.explain(nodes=node, seed=node)[0] for node in range(1, 4)]
     assert_identical(found, [gx.explain(model, data, nodes=node, seed=node)[0] for node in range(1, 4)])
 

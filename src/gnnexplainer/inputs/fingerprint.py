@@ -57,6 +57,8 @@ class _Reader:
             self._digest.update(np.ascontiguousarray(item).reshape(-1).view(np.uint8).data)
         elif isinstance(item, list | tuple) and {*map(type, item)} <= {str, int, float}:
             self.add(repr(item))
+        elif isinstance(item, Module) and "_orig_mod" in item._modules:  # behind torch.compile
+            self.add(item._orig_mod)
         elif id(item) in self._seen:
             self.add(f"as {self._seen[id(item)][0]}")
         else:

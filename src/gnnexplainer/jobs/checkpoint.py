@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,9 @@ class Checkpoint:
     def save(self, start: int, part: list[Explanation]) -> None:
         """Adds a part. Only now is the folder claimed, so a call that fails at once can be corrected."""
         self._refuse_another_job()
+        # On one large graph, every part would repeat the features of the same hubs.
+        bare = {layout: replace(layout, x={}) for layout in {e.layout for e in part}}
+        part = [replace(e, layout=bare[e.layout]) for e in part]
         try:
             if not self._manifest.exists():
                 write_archive(self._manifest, KIND, VERSION, self._identity, {})

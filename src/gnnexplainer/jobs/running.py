@@ -11,7 +11,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from gnnexplainer.explanation import Explanation, Explanations
-from gnnexplainer.inputs.graph import describe
+from gnnexplainer.inputs.stores import describe
 from gnnexplainer.jobs.checkpoint import Checkpoint
 from gnnexplainer.jobs.job import Job, Solver
 from gnnexplainer.layout import Layout

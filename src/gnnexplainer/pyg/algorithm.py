@@ -90,13 +90,13 @@ class GNNExplainer(explain.ExplainerAlgorithm):
         output, rows, labels = self._labels(target, count, index)
         chosen = rows.tolist() if pairs is None else pairs.cpu()[:, rows].t().tolist()
         wanted = (kind, chosen) if isinstance(data, HeteroData) and kind else chosen
-        targets = {{"node": "nodes", "edge": "links", "graph": "graphs"}[level]: wanted}
+        targets: dict[str, Any] = {{"node": "nodes", "edge": "links", "graph": "graphs"}[level]: wanted}
 
         explainer = self._prepare(model, data if graphs is None else graphs, forward, output)
         if self.model_config.return_type.value == "probs" and len(rows) and self._is_bare(explainer, targets):
             explainer.forward = partial(call_for_logits, forward, output != "multiclass")
         options = {**self._options(), "features": self._scores_features(), "progress": self.progress}
-        self.found = explainer.explain(**targets, label=labels, **options)
+        self.found = explainer.explain(**targets, label=labels.tolist(), **options)
         return merge(self.found, data, graphs, self.explainer_config, options.get("size") is not None)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -172,8 +172,8 @@ class GNNExplainer(explain.ExplainerAlgorithm):
         unused = {name: value for name, value in settings.items() if value != _PYG_SETTINGS[name]}
         if unused and unused != self._warned:
             warnings.warn(
-                f"This GNNExplainer sets its own step size and penalties, so it does not use {', '.join(unused)}. "
-                "Leave them out; for a smaller or larger subgraph, pass size=.",
+                f"This GNNExplainer sets its own step size and penalties, so it does not use "
+                f"{', '.join(unused)}. Leave them out; for a smaller or larger subgraph, pass size=.",
                 stacklevel=3,
             )
         self._warned = unused

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 
 from gnnexplainer.inputs.caller import Forward
-from gnnexplainer.inputs.graph import store_of
+from gnnexplainer.inputs.stores import store_of
 from gnnexplainer.pyg.call import Stored, call, edge_types, evaluate, node_types, same
 
 BATCH_NAMES = ("batch", "batch_index", "batch_idx")
@@ -49,6 +49,9 @@ class Graphs(Sequence[Any]):
             whole |= bool((owners[kind] != owners[kind[2]][destination]).any())
         self._by_graph = {kind: _groups(owner, count) for kind, owner in owners.items()}
         self.width = count if whole else 1  # the output rows of one graph
+        self._counts = [
+            n for n in COUNT_NAMES if isinstance(given := arguments.get(n), int) and given == count
+        ]
         self._per_graph: dict[str, Tensor] = {}
         for name, value in arguments.items():
             if _is_batch(value) and self.width == 1:
@@ -68,7 +71,7 @@ class Graphs(Sequence[Any]):
     @property
     def forward(self) -> Forward:
         """The model's output for a batch of these graphs, one row for each."""
-        return partial(_call_on_graphs, self._arguments, self.width)
+        return partial(_call_on_graphs, self._arguments, self._counts, self.width)
 
     def __len__(self) -> int:
         return self._count
@@ -113,10 +116,11 @@ class Graphs(Sequence[Any]):
         return of_edges != isinstance(kind, str)
 
 
-def _call_on_graphs(arguments: Mapping[str, Any], width: int, model: Any, data: Any) -> Tensor:
+def _call_on_graphs(
+    arguments: Mapping[str, Any], counts: list[str], width: int, model: Any, data: Any
+) -> Tensor:
     rows = data["output_row"]
-    counts = {name: len(rows) * width for name in COUNT_NAMES if isinstance(arguments.get(name), int)}
-    output = call({**arguments, **counts}, model, data)
+    output = call({**arguments, **dict.fromkeys(counts, len(rows) * width)}, model, data)
     if width > 1:
         return output[torch.arange(len(rows), device=rows.device) * width + rows]
     if len(rows) > 1 and not any(map(_is_batch, arguments.values())):

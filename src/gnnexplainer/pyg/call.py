@@ -8,7 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from gnnexplainer.inputs.caller import Caller, Forward
-from gnnexplainer.inputs.graph import store_of
+from gnnexplainer.inputs.stores import store_of
 from gnnexplainer.layout import EDGE, NODE
 
 LINKS = "edge_label_index"
