@@ -382,6 +382,16 @@ def test_a_model_that_masks_cannot_follow_is_never_sliced(run):
     assert_checks_are_real(model, data, found)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_features_that_pass_through_numpy_are_still_scored(seed, data):
+    def run(layers, d):
+        return layers[0](torch.from_numpy(d.x.numpy()[:, 2:3] * 1), d.edge_index)
+
+    data.x = torch.randint(2, (14, 4), generator=torch.Generator().manual_seed(seed)).float()
+    found = gx.explain(Net(run, G.GraphConv(1, 3)), data, nodes=range(0, 14, 2))
+    assert {column for e in found for column in e.top_features} == {2}
+
+
 def test_a_deep_model(data):
     model = Net(lambda layers, d: layers[0](d.x, d.edge_index), G.APPNP(400, 0.1))
     assert assert_masks_are_deletions(model, data, rounds=1, nodes=[0]) == {"sliced"}

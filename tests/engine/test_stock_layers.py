@@ -26,7 +26,7 @@ def build(name):
     task, make = CASES[name]
     with torch.random.fork_rng():
         torch.manual_seed(1)
-        model = make()
+        model = make().train()
     if task == "typed":
         return model, typed_graph(), {"nodes": ("paper", [1, 4])}
     if task == "graphs":

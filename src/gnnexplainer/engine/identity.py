@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from gnnexplainer.engine.tape import RESHAPES, Node
+from gnnexplainer.engine.tape import RESHAPES, Node, ancestors
 
 # Operations that only move elements, and the places of the arguments whose elements they move.
 _MOVES: dict[str, tuple[int, ...]] = {
@@ -22,9 +22,10 @@ class Identity:
     Loops that the model adds, and indices such as `batch`, stand for no edge.
     """
 
-    def __init__(self, inputs: dict[Node, Tensor]) -> None:
+    def __init__(self, inputs: dict[Node, Tensor], pointers: dict[Node, Node]) -> None:
+        self._pointers = pointers
         self._known: dict[Node, Tensor | None] = dict(inputs)
-        self._reaches = dict.fromkeys(inputs, True)
+        self._reaches = dict.fromkeys([*inputs, *pointers], True)
 
     def __call__(self, node: Node) -> Tensor | None:
         if node not in self._known:
@@ -44,6 +45,9 @@ class Identity:
         if node.name == "sort" and node.pick == 0 and (source := self(node.args[0])) is not None:
             order = node.op(node.args[0].tensor(), *node.args[1:], **node.kwargs)[1]
             return source.gather(node.argument("dim"), order)
+        if node.name == "repeat_interleave":  # the rows of a compressed matrix, from its pointers
+            entries = [self._pointers[source] for source in ancestors(node) if source in self._pointers]
+            return self(entries[-1]) if entries and entries[-1].shape == node.shape else None
         if node.name in _LOOKUPS:  # as in cluster[edge_index]
             sources = [
                 source for source in node.inputs[node.name != "bucketize" :] if source.shape == node.shape
@@ -63,9 +67,6 @@ class Identity:
         moved = {item: self(item) for arg in args for item in (arg if type(arg) is tuple else [arg])}
         if all(edges is None for edges in moved.values()):
             return None
-        found = [edges for edges in moved.values() if edges is not None]
-        if node.name == "stack" and len(found) == 1 and len(node.shape) == len(moved) == 2:
-            moved = dict.fromkeys(moved, found[0])  # the other ends, such as the rows of a CSR matrix
         nothing = torch.full((), -1, dtype=torch.int32, device=node.device)
 
         def get(source: Node) -> Tensor:

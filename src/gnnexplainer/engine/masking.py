@@ -173,6 +173,16 @@ class _Rewriter:
         base = base.like(aten.reshape.default, base, (count, *tail), shape=(count, *tail))
         return _checked(_Scatter(base, 0, groups, source, "sum" if node.argument("accumulate") else "set"))
 
+    def read_segment_reduce(self, node: Node) -> _Scatter | None:
+        source, how, offsets = node.args[0], node.args[1], node.argument("offsets")
+        if offsets is None or len(offsets.shape) > 1 or node.argument("axis") or node.argument("initial"):
+            return None
+        index = offsets.like(repeat_interleave, offsets, shape=source.shape[:1])
+        nothing = {"max": -torch.inf, "min": torch.inf, "prod": 1}.get(how, 0)
+        base = node.like(fill, node.shape, nothing, node.dtype, node.device)
+        how = {"max": "amax", "min": "amin"}.get(how, how)
+        return _Scatter(base, 0, self.groups(index, node.shape[0]), source, how, how == "sum")
+
     def read_bincount(self, node: Node) -> _Scatter:
         index = node.args[0]
         ones = node.like(fill, index.shape, 1, node.dtype, node.device, shape=index.shape)
@@ -190,6 +200,11 @@ def _is_attained_by_a_constant(node: Node) -> bool:
         return False
     loops = [part for part in source.args[0] if prod(part.shape) and part.is_fill(node.tensor().item())]
     return bool(loops) and all(part in loops or part.name == "neg" for part in source.args[0])
+
+
+def repeat_interleave(offsets: Tensor) -> Tensor:
+    """The group of each entry, from where each group begins."""
+    return torch.repeat_interleave(offsets.diff())
 
 
 def _is_masked_fill(node: Node) -> bool:
@@ -232,5 +247,6 @@ _READERS = {
     **dict.fromkeys(("scatter", "scatter_add", "scatter_reduce"), _Rewriter.read_scatter),
     **dict.fromkeys(("index_add", "index_reduce", "index_copy"), _Rewriter.read_index_add),
     "index_put": _Rewriter.read_index_put,
+    "segment_reduce": _Rewriter.read_segment_reduce,
     "bincount": _Rewriter.read_bincount,
 }

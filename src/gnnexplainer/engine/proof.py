@@ -92,6 +92,8 @@ class Proof:
         ]
         if not tape.imports and not any(node.featured for node in choices + tape.decisions):
             return True  # they enter nothing but arithmetic that is on the tape
+        if self.escapes:
+            return False
         wanted = Rows(np.zeros_like(self._rows), self._rows, False)
         sliced = cut(program, wanted, len(self._keep), self._keep.nonzero()[0]).program
         moved = self._moved_features()

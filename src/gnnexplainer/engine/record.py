@@ -105,6 +105,7 @@ class Recorder(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()
         self.units: dict[Node, Tensor] = {}  # integer leaves, and the unit of each of their elements
+        self.pointers: dict[Node, Node] = {}  # of compressed matrices, each with an index over its entries
         self.decisions: list[Node] = []  # values that Python code looked at
         self.imported: list[Node] = []  # values that came from outside PyTorch
         self.overwritten: list[tuple[Tensor, Tensor]] = []  # leaves that the model wrote to, and their past

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from gnnexplainer.engine.tape import Node
 
 # "shift" is the maximum that a softmax subtracts. It cancels, so soft masks leave it alone.
 Kind = Literal["sum", "max", "shift", "prod"]
+NEAR_TIE = 3e-3  # relative to the maximum
 
 
 def reduce(kind: Kind, values: Tensor, group: Tensor, count: int, mask: Tensor | None = None) -> Tensor:
@@ -28,17 +29,40 @@ def reduce(kind: Kind, values: Tensor, group: Tensor, count: int, mask: Tensor |
         factors = values if weight is None else 1 + weight * (values - 1)
         return values.new_ones(shape).scatter_reduce(0, index, factors, "prod")
 
-    def largest(entries: Tensor) -> Tensor:
-        return entries.new_zeros(shape).scatter_reduce_(0, index, entries, "amax", include_self=False)
-
     if kind == "shift":
-        return largest(values.detach())
+        return _Largest.apply(values.detach(), group, index, shape)
     if mask is None or weight is None:
-        return largest(values)
+        return _Largest.apply(values, group, index, shape)
     # An entry fades to its group's floor, and the floor to 0 as the whole group fades.
     floor = values.new_zeros(shape).scatter_reduce_(0, index, values.detach(), "amin")
     present = reduce("sum", mask, group, count).clamp(max=1).view(column)
-    return largest(weight * (values - floor.index_select(0, group))) + present * floor
+    return (
+        _Largest.apply(weight * (values - floor.index_select(0, group)), group, index, shape)
+        + present * floor
+    )
+
+
+class _Largest(torch.autograd.Function):
+    """Each group's maximum. Entries that all but tie share its gradient, so that rounding picks no winner."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, group: Tensor, index: Tensor, shape: tuple[int, ...]) -> Tensor:
+        top = values.new_zeros(shape).scatter_reduce_(0, index, values, "amax", include_self=False)
+        ctx.save_for_backward(values, top, group, index)
+        return top
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+        values, top, group, index = ctx.saved_tensors
+        lowest = top - NEAR_TIE * top.abs() - 1e-20
+        shares = (values - lowest.index_select(0, group)).clamp_(min=0)
+        total = torch.zeros_like(top).scatter_add_(0, index, shares).clamp_(min=1e-30)
+        return (
+            shares.div_(total.index_select(0, group)).mul_(gradient.index_select(0, group)),
+            None,
+            None,
+            None,
+        )
 
 
 @dataclass(eq=False)

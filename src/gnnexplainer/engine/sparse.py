@@ -75,6 +75,8 @@ class Matrices:
             return
         if name in _INDICES:
             equate(result, result + parts.zeros)
+        elif name in ("crow_indices", "ccol_indices"):
+            self._recorder.pointers[self._recorder.node(result)] = self._recorder.node(parts.zeros)
         elif name in ("values", "_values"):
             equate(result, parts.values)
         elif name == "_to_dense":

@@ -164,7 +164,7 @@ class Subject:
             if draws:
                 self._refuse_randomness(self.head.logits(values))
         output, full = self._logits(output, values)
-        identity = Identity(recorder.units)
+        identity = Identity(recorder.units, recorder.pointers)
         apply_masks([output, *recorder.decisions], identity, features)
         used = set(ancestors(output))
         floats = {node for node in used if node.dtype.is_floating_point}
