@@ -306,3 +306,12 @@ def test_a_target_of_another_category_is_pinned_all_the_same(random):
     (found,) = gx.prototypes([built(graph, random) for graph in graphs], single=True)
     assert [mapping[e.target] for e, mapping in zip(found.members, found.mappings, strict=True)] == [0] * 4
     assert sorted(edge.support for edge in found.edges) == [0.75, 0.75, 1, 1, 1, 1]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 2), st.booleans())
+def test_only_targets_map_onto_targets(seed, pins, single):
+    random = np.random.default_rng(seed)
+    graphs = [marked(noisy(RING, random), range(pins), FEATURES["one-hot"](random, 6)) for _ in range(6)]
+    for found in gx.prototypes([built(graph, random) for graph in graphs], single=single):
+        for member, mapping in zip(found.members, found.mappings, strict=True):
+            assert {own for own, node in mapping.items() if found.nodes[node].target} == set(member.anchors)

@@ -68,13 +68,16 @@ def extra_edges(centre: Shape, shapes: Sequence[Shape], images: np.ndarray) -> t
     """The edges that touch the centre and that it lacks, and which shapes have each [S, edges].
 
     A shape has an edge if it does under any of its `images` [S, ways, n]. An end that the centre
-    lacks is numbered -1 - its colour.
+    lacks is numbered -1 - its colour, and is never a target.
     """
     colours, owner, (u, v, kinds) = _stacked(shapes)
     place = np.repeat(-1 - colours[:, None], images.shape[1], axis=1)
     np.put_along_axis(place, images + 1, np.arange(images.shape[2]), axis=2)
     u, v, owner, kinds = np.broadcast_arrays(place[owner, :, u].T, place[owner, :, v].T, owner, kinds)
     wanted = (np.maximum(u, v) >= 0) & ((u <= v) | is_directed(kinds))
+    wanted &= ~np.isin(
+        np.minimum(u, v), [-1 - pin for shape in shapes for pin in shape.colours[: shape.pins]]
+    )
     low = -1 - colours.max()
     triples = np.array([u[wanted] - low, v[wanted] - low, kinds[wanted]])
     box = triples.max(1, initial=0) + 1

@@ -11,6 +11,8 @@ from gnnexplainer.motifs.features import Features, row_ranks
 
 MAX_CATEGORIES = 32  # more values than this are identities or measurements
 EVIDENCE = 200  # edge ends needed before categories can be called random
+MIXED = 0.55  # two nodes share a category less often than this; a molecule's heavy atoms, more often
+UNRELATED = 0.07  # Cohen's kappa for nodes in equal surroundings to share a category
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,8 @@ def look_random(seen: Iterable[tuple[Hashable, int]]) -> bool:
         surroundings[around] += count
         categories[category] += count
     chance = _pairs(categories.values()) / _pairs([both.total()])
-    return chance < 0.6 and _pairs(both.values()) < 1.15 * chance * _pairs(surroundings.values())
+    agreement = _pairs(both.values()) / max(1, _pairs(surroundings.values()))
+    return chance < MIXED and agreement - chance < UNRELATED * (1 - chance)
 
 
 def _pairs(counts: Iterable[int]) -> int:

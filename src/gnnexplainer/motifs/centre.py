@@ -61,6 +61,16 @@ def fitted(centre: Shape, sample: Sample, others: np.ndarray | None = None) -> S
     return min(map(fit.descend, [centre, *fit.restarts(centre)]), key=fit.cost)
 
 
+def completed(centre: Shape, sample: Sample) -> Shape:
+    """The centre with the edges that most shapes have by far, which a few distant ones may have kept out."""
+    for _ in range(ROUNDS):
+        extra, has = extra_edges(centre, sample.shapes, sample.alignment(centre).images[:, :1])
+        if not (common := list(compress(extra, sample.mean(has) >= 0.75))):
+            break
+        centre = _extended(centre, centre.edges, common[:1])
+    return centre
+
+
 class _Fit:
     def __init__(self, sample: Sample, others: np.ndarray | None) -> None:
         self.sample = sample
@@ -78,11 +88,19 @@ class _Fit:
         return centre
 
     def restarts(self, centre: Shape) -> list[Shape]:
-        """Common shapes one edge away. From them, a centre with one edge moved is a single step."""
-        common, total = self.sample.overlap(centre)
+        """Shapes that lead where single edits do not.
+
+        From a common shape one edge away, a centre with one edge moved is a single step. And no edit
+        changes the targets' colours, so the commonest shape is tried if its targets differ.
+        """
+        shapes, (common, total) = self.sample.shapes, self.sample.overlap(centre)
         weights = self.sample.weights * (distance(common, total) <= REACH)
         rows = np.flatnonzero((total - 2 * common == 1) & (weights > 0.1 * weights.sum()))
-        return [self.sample.shapes[row] for row in sorted(rows, key=lambda row: -weights[row])[:RESTARTS]]
+        found = [shapes[row] for row in sorted(rows, key=lambda row: -weights[row])[:RESTARTS]]
+        top = shapes[self.sample.weights.argmax()]
+        if self.others is None and top.colours[: top.pins] != centre.colours[: centre.pins]:
+            found.append(top)
+        return found
 
     def costs(self, common: np.ndarray, total: np.ndarray) -> np.ndarray:
         """The cost [k] of centres, from their overlaps [S, k]."""

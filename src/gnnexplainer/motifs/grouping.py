@@ -10,7 +10,7 @@ from itertools import compress
 
 import numpy as np
 
-from gnnexplainer.motifs.centre import REACH, Sample, distance, fitted, misfit
+from gnnexplainer.motifs.centre import REACH, Sample, completed, distance, fitted, misfit
 from gnnexplainer.motifs.shape import Shape
 
 MIN_GAIN = 0.03  # a centre must describe this share of the class that no other describes
@@ -40,7 +40,8 @@ def grouped(counts: Counts, limit: int, start: Shape | None = None) -> dict[Shap
 
 def middle(counts: Counts, start: Shape) -> Shape:
     """The one centre of all the shapes, reached from `start`."""
-    return fitted(start, Sample(_thinned(counts, FIT_SAMPLE))) if start.edges else start
+    sample = Sample(_thinned(counts, FIT_SAMPLE))
+    return completed(fitted(start, sample), sample) if start.edges else start
 
 
 def _assigned(centres: Sequence[Shape], sample: Sample) -> dict[Shape, list[Shape]]:
