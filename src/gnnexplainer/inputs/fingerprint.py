@@ -27,7 +27,10 @@ _PLAIN = (str, bytes, int, float, complex, type(None), range, np.generic, torch.
 # The code and the objects of these, and of all installed packages, are known by their names alone.
 _LIBRARIES = {*sys.stdlib_module_names, "torch", "torch_geometric", "gnnexplainer"}
 # What PyTorch and PyG keep on a module for their own ends.
-_BOOKKEEPING = {*vars(Module()), "_explain", "_edge_mask", "_loop_mask", "_apply_sigmoid", "propagate"}
+_BOOKKEEPING = {
+    *(*vars(Module()), "_is_torch_compile"),
+    *("_explain", "_edge_mask", "_loop_mask", "_apply_sigmoid", "propagate"),
+}
 
 
 def fingerprint(items: Iterable[Any], *, local: bool = False) -> str:
