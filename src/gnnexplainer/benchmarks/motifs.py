@@ -39,6 +39,7 @@ CASES: dict[str, tuple[str, int | None, range, nx.Graph | None]] = {
     "Tree-Grid": ("paper", 1, range(511, 1231), MOTIFS["grid"]),
     "REDDIT-BINARY": ("paper", None, range(0, 2000, 10), None),
 }
+SIZES = {"BA-Shapes": 6, "Tree-Cycles": 6, "Tree-Grid": 12, "REDDIT-BINARY": 30}  # tried besides the default
 
 
 def built(graph: nx.Graph, random: np.random.Generator, *, label: int = 0) -> Explanation:
@@ -127,14 +128,21 @@ def trained(source: Source, name: str, *, seed: int = 0, **options: Any) -> list
 
 def showing(found: Sequence[Prototype], name: str) -> Iterator[tuple[int, Scores]]:
     """For each class of interest: the "rank" of the first prototype with the whole motif (0 if there is
-    none), the "coverage" of all that have it, and the "edges" of the leading one."""
+    none), the "coverage" of all that have it, and the "edges" of the leading one.
+
+    With no known motif: the leading one's "coverage", its "edges" and the degree of its largest "hub".
+    """
     _, wanted, _, motif = CASES[name]
-    for label in sorted({p.label for p in found}):
+    for label in sorted({p.label for p in found if wanted in (None, p.label)}):
         own = [p for p in found if p.label == label]
-        if wanted in (None, label):
-            ranks = [rank for rank, p in enumerate(own, 1) if motif and contains(p, motif)]
+        edges = len(own[0].edges)
+        if motif:
+            ranks = [rank for rank, p in enumerate(own, 1) if contains(p, motif)]
             coverage = sum((own[rank - 1].coverage for rank in ranks), 0.0)
-            yield label, {"rank": min(ranks, default=0), "coverage": coverage, "edges": len(own[0].edges)}
+            yield label, {"rank": min(ranks, default=0), "coverage": coverage, "edges": edges}
+        else:
+            hub = max((degree for _, degree in own[0].to_networkx().degree), default=0)
+            yield label, {"coverage": own[0].coverage, "edges": edges, "hub": hub}
 
 
 def contains(prototype: Prototype, motif: nx.Graph) -> bool:
@@ -150,7 +158,6 @@ def rows(source: Source) -> Iterator[tuple[str, Scores]]:
     for count in 1000, 10_000:
         yield f"{count:,} explanations", scaling(count)
     for name in filter(source.has, CASES):
-        motif = CASES[name][3]
-        for size in [None, len(motif.edges)] if motif and motif in MOTIFS.values() else [None]:
+        for size in [None, SIZES[name]] if name in SIZES else [None]:
             for label, scores in showing(trained(source, name, size=size), name):
                 yield f"{name}, class {label}" + (f", size={size}" if size else ""), scores
