@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from gnnexplainer.engine.common import RecordedProblem
-from gnnexplainer.engine.sets import spread
 from gnnexplainer.explanation import Check, Explanation
 from gnnexplainer.goal import Goal, predict
 from gnnexplainer.layout import Layout
@@ -55,8 +54,7 @@ class Chunk:
     def edges_of(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The edges of some slots: the place in `slots` [m], the flat number [m] and the ends [2, m] of each."""
         graph = self.problem.engine.subject.graph
-        which, at = spread(graph.units.starts, self.problem.slots.unit[slots])
-        edges = graph.units.edges.take(at)
+        which, edges = graph.units.members(self.problem.slots.unit[slots])
         return which, graph.own_edges(edges), graph.own_nodes(graph.ends.take(edges, axis=1))
 
     def slots_of(self, target: int, edges: np.ndarray) -> np.ndarray:
@@ -79,6 +77,10 @@ class Chunk:
         spreads, effects = (
             None if v is None else v[slot].astype(np.float32) for v in (solution.spreads, solution.effects)
         )
+
+        types = subject.graph.edge_types
+        if types is not None:
+            types = types[subject.graph.units.members(slots.unit[stored])[1][order]]
 
         # Features that cannot reach the output score 0.
         scored = subject.graph.features() if options.features and METHODS[options.method].features else {}
@@ -121,6 +123,7 @@ class Chunk:
                     num_features=options.num_features,
                     spreads=None if spreads is None else spreads[own],
                     effects=None if effects is None else effects[own],
+                    edge_types=None if types is None else types[own],
                 )
             )
         return found

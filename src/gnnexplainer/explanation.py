@@ -66,6 +66,7 @@ class Explanation:
     num_features: int = 5
     spreads: np.ndarray | None = None  # [m] float32: each score's standard deviation over seeds
     effects: np.ndarray | None = None  # [m] float32: above 0 where an edge speaks for the label
+    edge_types: np.ndarray | None = None  # [m] int64: from `edge_type`, if a homogeneous graph has one
 
     def edge_mask(self) -> Any:
         """Scores [E] in [0, 1], in the order of the user's `edge_index`."""
@@ -167,12 +168,19 @@ class Explanation:
         ranks, first = np.unique(self.ranks, return_index=True)
         return self.ends[:, first[ranks < (self.size if size is None else size)]].T
 
-    def relations(self) -> dict[EdgeType, float]:
+    def relation(self, place: int) -> EdgeType | int:
+        """The relation of the scored edge at a place in `edges`: its edge type, or its number in `edge_type`."""
+        return (
+            self.layout.edge(self.edges[place])[0] if self.edge_types is None else int(self.edge_types[place])
+        )
+
+    def relations(self) -> dict[EdgeType | int, float]:
         """Each relation's share of the subgraph's score, the largest first."""
-        kept = self.ranks < self.size
-        totals = dict.fromkeys(self.layout.edge_counts, 0.0)
-        for edge, score in zip(self.edges[kept], self.scores[kept].tolist(), strict=True):
-            totals[self.layout.edge(edge)[0]] += score
+        totals: dict[Any, float] = dict.fromkeys(
+            self.layout.edge_counts if self.edge_types is None else (), 0.0
+        )
+        for place in np.flatnonzero(self.ranks < self.size):
+            totals[self.relation(place)] = totals.get(self.relation(place), 0.0) + float(self.scores[place])
         whole = sum(totals.values()) or 1.0
         return {kind: totals[kind] / whole for kind in sorted(totals, key=lambda kind: -totals[kind])}
 

@@ -339,6 +339,16 @@ def test_to_hetero_nodes_and_links():
     assert assert_masks_are_deletions(links, data, links=(writes, [(0, 3)])) == {"sliced"}
 
 
+def test_typed_edges_are_summed_up_by_relation():
+    conv, data = G.RGCNConv(4, 3, 2, root_weight=False), random_graph()
+    conv.weight.data[0] = 0
+    found = [e for e in gx.explain(conv, data, nodes=range(12)) if e.size]
+    assert len(found) > 6
+    for e in found:
+        assert next(iter(e.relations().items())) == (1, 1.0)
+        assert e.edge_types.tolist() == data.edge_type[e.edges].tolist()
+
+
 def test_heterogeneous_graphs_are_explained_as_if_alone():
     graphs = [typed_graph(seed) for seed in range(3)]
     encoder = G.to_hetero(G.GraphSAGE(4, 8, 2, 3), graphs[0].metadata())

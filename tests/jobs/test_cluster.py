@@ -7,6 +7,7 @@ import threading
 
 import pytest
 import torch
+from torch_geometric.nn import MessagePassing
 
 import gnnexplainer as gx
 from gnnexplainer.engine import engine, subject
@@ -81,6 +82,21 @@ def test_results_equal_the_local_ones(task, client):
     model, data, targets = case(task)
     assert_identical(gx.explain(model, data, **targets, client=client), gx.explain(model, data, **targets))
     assert all(logs(client))  # idle workers take a share even of a single block
+
+
+def test_a_layer_class_that_workers_cannot_import(client):
+    class Layer(MessagePassing):
+        def forward(self, x, edge_index):
+            return self.propagate(edge_index, x=x)
+
+        def message(self, x_j):
+            return x_j.tanh()
+
+    _, data, targets = case("nodes")
+    assert Layer().propagate.__module__.endswith("_propagate")
+    assert_identical(
+        gx.explain(Layer(), data, **targets, client=client), gx.explain(Layer(), data, **targets)
+    )
 
 
 def test_two_jobs_at_once_share_the_workers_threads(client):

@@ -87,7 +87,7 @@ def version_1():
         awkward(),
         typed(),
         molecule(),
-        plain(anchors=(0, 4), nodes=50, effects=signs, spreads=abs(signs)),
+        plain(anchors=(0, 4), nodes=50, effects=signs, spreads=abs(signs), edge_types=np.arange(18) % 3),
     ]
 
 

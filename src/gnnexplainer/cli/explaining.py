@@ -128,7 +128,7 @@ def _cluster(address: str | None) -> Iterator[Any]:
         from distributed import Client
     except ImportError:
         raise ImportError("--scheduler needs Dask: pip install 'gnnexplainer[cluster]'") from None
-    # The workers can import neither the user's file nor the modules that PyG generates for its layers.
+    # The workers cannot import the user's file.
     for name in [name for name in sys.modules if name.startswith(MODULE)]:
         cloudpickle.register_pickle_by_value(sys.modules[name])
     try:

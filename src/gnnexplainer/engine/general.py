@@ -11,7 +11,6 @@ from torch import Tensor
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.estimate import edge_effects
 from gnnexplainer.engine.replay import Replay
-from gnnexplainer.engine.sets import spread
 from gnnexplainer.engine.subject import ModelFailed, Subject
 from gnnexplainer.engine.tape import widen
 from gnnexplainer.explanation import Path
@@ -131,7 +130,7 @@ class GeneralProblem(RecordedProblem):
     def _touched(self, target: int, kind: Any) -> np.ndarray:
         """The rows of a kind's features that belong to a target's edges and anchors; for a graph, all."""
         graph = self._subject.graph
-        edges = graph.units.edges[spread(graph.units.starts, self.slots.unit[self._spans[target]])[1]]
+        edges = graph.units.members(self.slots.unit[self._spans[target]])[1]
         if not isinstance(kind, str):
             span = graph.spans[kind]
             return np.sort(edges[(edges >= span.start) & (edges < span.stop)]) - span.start

@@ -12,7 +12,7 @@ from gnnexplainer.engine.tape import Node
 
 # "shift" is the maximum that a softmax subtracts. It cancels, so soft masks leave it alone.
 Kind = Literal["sum", "max", "shift", "prod"]
-NEAR_TIE = 3e-3  # relative to the maximum
+NEAR_TIE = 0.02  # relative to the maximum
 
 
 def reduce(kind: Kind, values: Tensor, group: Tensor, count: int, mask: Tensor | None = None) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 
 from gnnexplainer.engine.program import Concat, Features, Masks, Program, Read, Reduce, Table, Value
 from gnnexplainer.engine.segments import Groups
-from gnnexplainer.engine.sets import distinct, lookup, spread
+from gnnexplainer.sets import distinct, lookup, spread
 
 # What the indices and weights of one entry of a reduction cost, in numbers held.
 ENTRY_COST = 8

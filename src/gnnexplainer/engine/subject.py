@@ -15,7 +15,6 @@ from gnnexplainer.engine.hazards import find_hazard
 from gnnexplainer.engine.identity import Identity
 from gnnexplainer.engine.masking import apply_masks
 from gnnexplainer.engine.record import Recorder
-from gnnexplainer.engine.sets import spread
 from gnnexplainer.engine.tape import RESHAPES, Node, ancestors, widen
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.inputs.caller import Caller, UnknownParameter
@@ -97,7 +96,7 @@ class Subject:
     def evaluate_around(self, anchors: np.ndarray, units: np.ndarray) -> Tensor:
         """The logits of some nodes or links on a graph of only `units`, their nodes and the `anchors`."""
         graph = self.graph
-        data, moved = graph.cropped(graph.units.edges[spread(graph.units.starts, units)[1]], anchors)
+        data, moved = graph.cropped(graph.units.members(units)[1], anchors)
         if self.task == "node":
             return self._run(data, store_of(data, self.kind).num_nodes)[moved[:, 0]]
         store_of(data, self.kind).edge_label_index = torch.from_numpy(moved.T.copy()).to(self.device)

@@ -69,6 +69,12 @@ class Graph:
     def unit_count(self) -> int:
         return len(self.units.starts) - 1
 
+    @cached_property
+    def edge_types(self) -> np.ndarray | None:
+        """[E]: the numbers in a homogeneous graph's `edge_type`."""
+        types = None if self.layout.hetero else self.data.get("edge_type")
+        return types.long().cpu().numpy() if isinstance(types, Tensor) and types.dim() == 1 else None
+
     def own_nodes(self, flat: np.ndarray) -> np.ndarray:
         """Nodes as the graph that they belong to numbers them."""
         return self._nodes_in_parts[1][flat] if self.parts else flat

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gnnexplainer.layout import EdgeType
+from gnnexplainer.sets import spread
 
 
 class Units(NamedTuple):
@@ -15,6 +16,11 @@ class Units(NamedTuple):
     edges: np.ndarray  # [E]: the edges by unit
     starts: np.ndarray  # [U + 1]: where each unit begins in `edges`
     ends: np.ndarray  # [2, U]
+
+    def members(self, units: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each edge of some units: its unit's place in the list, and its number."""
+        which, at = spread(self.starts, units)
+        return which, self.edges.take(at)
 
 
 def tie(

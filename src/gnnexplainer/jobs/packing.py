@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import sys
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,6 +18,9 @@ def pack(job: Job) -> io.BytesIO:
     """Memory that tensors share, as the graphs of a data set do, is written once."""
     packed = io.BytesIO()
     pickling: Any = SimpleNamespace(__name__=__name__, Pickler=_Pickler)
+    # PyG writes these modules for each layer class as it is first used, so a worker cannot import them.
+    for name in [name for name in sys.modules if name.endswith(("_propagate", "_edge_updater"))]:
+        cloudpickle.register_pickle_by_value(sys.modules[name])
     try:
         torch.save(job, packed, pickle_module=pickling, pickle_protocol=pickle.HIGHEST_PROTOCOL)
     except (pickle.PickleError, TypeError, RuntimeError) as error:

@@ -25,6 +25,7 @@ _ARRAYS = {
     "embedding": 0,
     "spreads": 0,
     "effects": 0,
+    "edge_types": 0,
 }
 _BY_TYPE = ("node_features", "edge_features")
 
