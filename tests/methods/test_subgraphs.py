@@ -113,3 +113,13 @@ def test_a_graphs_subgraph_is_in_the_component_that_matters_most():
     shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(8))
     (e,) = gx.explain(Net(run), [graph(shape, [[1.2]] * 2 + [[1.0]] * 8)], graphs=[0])
     assert e.check.ok and e.pairs().min() >= 2
+
+
+@pytest.mark.parametrize(("threshold", "in_pair"), [(10, True), (25, False)])
+def test_a_small_component_is_chosen_only_if_it_holds(threshold, in_pair):
+    def run(_, data):
+        return above(threshold)(G.global_add_pool(gather(data.x, data.edge_index), data.batch))
+
+    shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(14))
+    (e,) = gx.explain(Net(run), [graph(shape, [[10.0]] * 2 + [[1.0]] * 14)], graphs=[0])
+    assert e.check.ok and (kept(e) == {(0, 1)}) == in_pair

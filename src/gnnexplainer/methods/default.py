@@ -29,7 +29,7 @@ SMOOTHING = 0.65, 0.1  # how far a gain moves towards those of the edges next to
 LAPLACIAN = 100.0, 1.0  # the price of an edge beyond a change of class, where another edge's is 1
 ENTROPY = 0.02
 
-BARGAIN = 4.0  # an edge is wholly in the mask down to a ratio this many times below the best
+BARGAIN = 3.0  # an edge is wholly in the mask down to a ratio this many times below the best
 LEFT = 0.2  # of an edge that a mask leaves out, so that it still has a gradient
 KEPT, REMOVED = 0.225, 0.675  # the weights of steps on the mask and on its complement; the start's is 1
 REASONS = 11  # the best edges for the label, which an edge against it does not outrank
@@ -92,6 +92,8 @@ def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
         return differs
     own = (graph.ends == graph.anchors[owner, 0]).any(0)
     alike = np.bincount(owner[own], np.where(differs[own], -1, 1), count) > 0
+    if not (differs & alike[owner]).any():
+        return np.zeros_like(differs)
     part = graph.components(~differs)
     beyond = alike[owner] & (differs | (part[graph.ends[0]] != part[graph.anchors[owner, 0]]))
     return beyond & goal.holds(problem.hard(~beyond)).cpu().numpy()[owner]

@@ -4,7 +4,7 @@ import numpy as np
 
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Solution
-from gnnexplainer.methods.growth import grow
+from gnnexplainer.methods.growth import grow, priorities
 from gnnexplainer.methods.search import search
 from gnnexplainer.methods.segments import EVERY_SIZE, TIE, ladder, peak
 from gnnexplainer.methods.trials import evaluate, judge
@@ -21,7 +21,7 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     """The subgraphs of at most `size` edges, or else the smallest that show what stands out and hold."""
     owner, count = problem.slots.owner, problem.slots.count
     limit, everyone = max(size or 0, EVERY_SIZE), np.ones(count, dtype=bool)
-    nested = _Nested(problem, goal, scores)
+    nested = _Nested(problem, goal, priorities(problem, goal, scores))
     nested.grow(everyone, limit)
     most = np.minimum(nested.reach, size or limit)
     worthy = (scores > NEGLIGIBLE) & (nested.ranks < most[owner])
@@ -78,13 +78,12 @@ class _Nested:
         self.holds = np.zeros(self.values.shape, dtype=bool)
 
     def grow(self, chosen: np.ndarray, limit: int, first: np.ndarray | None = None) -> None:
-        """Ranks the edges of the `chosen` [T] (boolean) targets anew."""
+        """Ranks the edges of the `chosen` [T] (boolean) targets anew, the connected `first` [S] ahead."""
         slots = self.problem.slots
         own = chosen[slots.owner].nonzero()[0]
         part = slots.take(own, (chosen.cumsum() - 1)[slots.owner[own]], chosen.nonzero()[0])
-        self.ranks[own], self.reach[chosen] = grow(
-            part, self.scores[own], limit, None if first is None else first[own]
-        )
+        scores = self.scores[own] if first is None else (self.scores[own] + 2 * first[own]) / 3
+        self.ranks[own], self.reach[chosen] = grow(part, scores, limit)
 
     def measure(self, chosen: np.ndarray, extra: np.ndarray) -> None:
         """Evaluates the `chosen` targets anew, on the ladder of sizes and at their `extra` [T] size."""
