@@ -33,9 +33,10 @@ class Chunk:
         full, output = self.problem.full, self.problem.engine.subject.head.output
         broken = full.isnan().any(1) if output == "multiclass" else ~full.isfinite().all(1)
         if broken.any():
+            target = f"{self.problem.engine.subject.task} {self.targets[int(broken.nonzero()[0])]}"
             raise ValueError(
-                f"The model's output for {self.problem.engine.subject.task} {self.targets[int(broken.nonzero()[0])]} is NaN "
-                "or infinite, so there is no prediction to explain. Check its weights, and any division by a degree of 0."
+                f"The model's output for {target} is NaN or infinite, so there is no prediction to explain. "
+                "Check its weights, and any division by a degree of 0."
             )
         if self.labels is None:
             return Goal(output, predict(output, full), full, self.problem.empty)
@@ -52,13 +53,13 @@ class Chunk:
         )
 
     def edges_of(self, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The edges of some slots: the place in `slots` [m], the flat number [m] and the ends [2, m] of each."""
+        """For each edge of some slots: its place in `slots` [m], flat number [m] and ends [2, m]."""
         graph = self.problem.engine.subject.graph
         which, edges = graph.units.members(self.problem.slots.unit[slots])
         return which, graph.own_edges(edges), graph.own_nodes(graph.ends.take(edges, axis=1))
 
     def slots_of(self, target: int, edges: np.ndarray) -> np.ndarray:
-        """The slots of some flat edges of the chunk's `target`-th target; -1 for an edge that cannot reach it."""
+        """The slots of flat edges of the chunk's `target`-th target; -1 for one that cannot reach it."""
         slots = np.arange(*np.searchsorted(self.problem.slots.owner, [target, target + 1]))
         which, known, _ = self.edges_of(slots)
         order = np.argsort(known)

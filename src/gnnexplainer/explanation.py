@@ -169,7 +169,7 @@ class Explanation:
         return self.ends[:, first[ranks < (self.size if size is None else size)]].T
 
     def relation(self, place: int) -> EdgeType | int:
-        """The relation of the scored edge at a place in `edges`: its edge type, or its number in `edge_type`."""
+        """The edge type of `edges[place]`, or its number in `edge_type`."""
         return (
             self.layout.edge(self.edges[place])[0] if self.edge_types is None else int(self.edge_types[place])
         )
@@ -179,7 +179,7 @@ class Explanation:
         totals: dict[Any, float] = dict.fromkeys(
             self.layout.edge_counts if self.edge_types is None else (), 0.0
         )
-        for place in np.flatnonzero(self.ranks < self.size):
+        for place in np.flatnonzero(self.ranks < self.size).tolist():
             totals[self.relation(place)] = totals.get(self.relation(place), 0.0) + float(self.scores[place])
         whole = sum(totals.values()) or 1.0
         return {kind: totals[kind] / whole for kind in sorted(totals, key=lambda kind: -totals[kind])}

@@ -47,8 +47,9 @@ class Planner:
             return read_graphs(wanted, len(self.collection))
         if task == "link" and not self._caller.takes("edge_label_index"):
             raise ValueError(
-                "To explain links, the model must take them as edge_label_index. If it only embeds nodes, add its "
-                "decoder: forward=lambda model, data: model.decode(model(data.x, data.edge_index), data.edge_label_index)."
+                "To explain links, the model must take them as edge_label_index. If it only embeds nodes, "
+                "add its decoder: forward=lambda model, data: "
+                "model.decode(model(data.x, data.edge_index), data.edge_label_index)."
             )
         labels = {label: n for n, label in enumerate(self._source)} if is_networkx(self._source) else None
         return read_on_graph(task, wanted, self._graph.layout, labels)

@@ -367,10 +367,18 @@ OTHERS = {
     "VGAE": decoded(lambda: G.VGAE(variational())),
 }
 
-ADD_ONS = """CuGraphGATConv CuGraphRGCNConv CuGraphSAGEConv DynamicEdgeConv FusedGATConv GravNetConv SplineConv XConv
-KNNIndex L2KNNIndex MIPSKNNIndex ApproxL2KNNIndex ApproxMIPSKNNIndex graclus voxel_grid fps knn knn_graph approx_knn
-approx_knn_graph radius radius_graph nearest SchNet DimeNet DimeNetPlusPlus GNNFF ViSNet PANConv PANPooling Node2Vec MetaPath2Vec""".split()
+ADD_ONS = {
+    *("CuGraphGATConv", "CuGraphRGCNConv", "CuGraphSAGEConv", "DynamicEdgeConv"),
+    *("FusedGATConv", "GravNetConv", "SplineConv", "XConv", "KNNIndex", "L2KNNIndex"),
+    *("MIPSKNNIndex", "ApproxL2KNNIndex", "ApproxMIPSKNNIndex", "graclus", "voxel_grid", "fps"),
+    *("knn", "knn_graph", "approx_knn", "approx_knn_graph", "radius", "radius_graph", "nearest"),
+    *("SchNet", "DimeNet", "DimeNetPlusPlus", "GNNFF", "ViSNet", "PANConv", "PANPooling", "Node2Vec"),
+    *("MetaPath2Vec",),
+}
 # It needs exactly four edges into every node, so none can be deleted.
 RIGID = ["MeshCNNConv"]
-NO_EDGES = """MessagePassing Aggregation Linear HeteroDictLinear MLP HeteroJumpingKnowledge InnerProductDecoder MaskLabel
-GPSENodeEncoder TGNMemory RENet to_captum_model to_captum_input captum_output_to_dicts""".split()
+NO_EDGES = {
+    *("MessagePassing", "Aggregation", "Linear", "HeteroDictLinear", "MLP"),
+    *("HeteroJumpingKnowledge", "InnerProductDecoder", "MaskLabel", "GPSENodeEncoder"),
+    *("TGNMemory", "RENet", "to_captum_model", "to_captum_input", "captum_output_to_dicts"),
+}

@@ -128,9 +128,9 @@ def _refuse_other_graphs(subject: Subject) -> None:
     )
     if foreign and agree(subject, subject.empty, tape.full):
         raise ValueError(
-            "The model passes messages over edges other than the data's edge_index (a graph that it has stored, or "
-            "another attribute), so deleting those changes nothing. Put all its edges into edge_index, and hand "
-            "them to it with forward=lambda model, data: ..."
+            "The model passes messages over edges other than the data's edge_index (a graph that it has "
+            "stored, or another attribute), so deleting those changes nothing. Put all its edges into "
+            "edge_index, and hand them to it with forward=lambda model, data: ..."
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class GeneralProblem(RecordedProblem):
         super().__init__(engine, rows, slots)
         self.path, self._subject = path, engine.subject
         bounds = np.searchsorted(slots.owner, np.arange(slots.count + 1))
-        self._spans = [slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)]
+        self._spans = [slice(*pair) for pair in pairwise(bounds)]
 
     def hard(self, keep: np.ndarray) -> Tensor:
         return torch.stack([self._evaluate(target, keep[span]) for target, span in enumerate(self._spans)])

@@ -42,9 +42,9 @@ class Identity:
     def _follow(self, node: Node) -> Tensor | None:
         if node.name in _MOVES and (moved := self._move(node)) is not None:
             return moved
-        if node.name == "sort" and node.pick == 0 and (source := self(node.args[0])) is not None:
+        if node.name == "sort" and node.pick == 0 and (unsorted := self(node.args[0])) is not None:
             order = node.op(node.args[0].tensor(), *node.args[1:], **node.kwargs)[1]
-            return source.gather(node.argument("dim"), order)
+            return unsorted.gather(node.argument("dim"), order)
         if node.name == "repeat_interleave":  # the rows of a compressed matrix, from its pointers
             entries = [self._pointers[source] for source in ancestors(node) if source in self._pointers]
             return self(entries[-1]) if entries and entries[-1].shape == node.shape else None

@@ -23,8 +23,8 @@ def attention(subject: Subject) -> np.ndarray:
                 np.add.at(count, unit, 1)
         elif node.name == "_softmax" and node.masked and _is_square(node.shape, subject):
             weights = node.tensor().squeeze(0)
-            weights = (weights.mean(-1) if weights.dim() == 3 else weights).float().cpu().numpy()
-            np.add.at(total, graph.units.of_edge, weights[tuple(graph.ends)])
+            matrix = (weights.mean(-1) if weights.dim() == 3 else weights).float().cpu().numpy()
+            np.add.at(total, graph.units.of_edge, matrix[tuple(graph.ends)])
             np.add.at(count, graph.units.of_edge, 1)
     if not count.any() and graph.edge_count:
         raise ValueError(

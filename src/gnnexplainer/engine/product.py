@@ -81,7 +81,7 @@ class _Product(torch.autograd.Function):
         return _bag(source, pattern.col, pattern.starts, weights)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
         source, weights = ctx.saved_tensors
         gradient = gradient.contiguous()
         return (

@@ -15,7 +15,8 @@ from gnnexplainer.engine.segments import Groups, Kind, reduce
 from gnnexplainer.engine.tape import in_order
 
 
-class Read(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Read:
     """Rows `index` of a value; without an index, its rows as they are."""
 
     value: "Value"
@@ -218,5 +219,5 @@ class Program:
             inputs = [read(source.value, gathered(value, place)) for place, source in enumerate(value.reads)]
             numbers[value] = len(steps)
             steps.append(_Step(value.run, inputs, value.steady))
-        read(*self.output)
+        read(self.output.value, self.output.index)
         return steps

@@ -58,9 +58,9 @@ class Proof:
             return self._deleted
         except ModelFailed as error:
             raise ValueError(
-                f"The model fails once edges are deleted ({error.__cause__}), so no subgraph can be tested on it. "
-                "Put whatever has a row for each edge into the data, under a name with 'edge' in it, and let "
-                "the model take the number of nodes from x."
+                f"The model fails once edges are deleted ({error.__cause__}), so no subgraph can be tested "
+                "on it. Put whatever has a row for each edge into the data, under a name with 'edge' in it, "
+                "and let the model take the number of nodes from x."
             ) from error.__cause__
 
     @cached_property

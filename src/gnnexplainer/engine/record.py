@@ -194,7 +194,15 @@ class Recorder(TorchDispatchMode):
             name, op, args, kwargs = "expand", aten.expand.default, (source, shape), {}
             if (source.dtype, source.device) != (result.dtype, result.device):
                 to = {"dtype": result.dtype, "device": result.device}
-                cast = Node("_to_copy", aten._to_copy.default, (source,), source.shape, kwargs=to, **to)
+                cast = Node(
+                    "_to_copy",
+                    aten._to_copy.default,
+                    (source,),
+                    source.shape,
+                    result.dtype,
+                    result.device,
+                    to,
+                )
                 args = (cast, shape)
         elif name == "reshape":
             args = (args[0], shape)

@@ -52,7 +52,7 @@ class _Largest(torch.autograd.Function):
         return top
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         values, top, group, index = ctx.saved_tensors
         lowest = top - NEAR_TIE * top.abs() - 1e-20
         shares = (values - lowest.index_select(0, group)).clamp_(min=0)

@@ -176,9 +176,8 @@ class _Cutter:
         merged = Rows(*np.divmod(found, size), True)
         # Equal lists become one list, so that the reductions over them share their entries.
         for known in self._merged:
-            if len(known.row) == len(found) and np.array_equal(known.row, merged.row):
-                if np.array_equal(known.copy, merged.copy):
-                    return known
+            if np.array_equal(known.row, merged.row) and np.array_equal(known.copy, merged.copy):
+                return known
         self._merged.append(merged)
         return merged
 

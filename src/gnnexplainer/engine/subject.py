@@ -222,8 +222,9 @@ class Subject:
             again = self.evaluate(None)
         if not torch.allclose(first, again, rtol=1e-4, atol=1e-6 * float(first.abs().max()), equal_nan=True):
             raise ValueError(
-                "The model's output is random even in eval mode, so it has no one prediction to explain. The usual "
-                "cause is dropout that cannot be switched off: write F.dropout(x, p, training=self.training)."
+                "The model's output is random even in eval mode, so it has no one prediction to explain. "
+                "The usual cause is dropout that cannot be switched off: write "
+                "F.dropout(x, p, training=self.training)."
             )
 
 

@@ -69,7 +69,7 @@ class Caller:
         return bool(self.forward) or self._takes_data or self.wants(key)
 
     def prepare(self, graph: Any) -> Any:
-        """A graph as a PyG object on the model's device, with its edges in the form that the model asks for."""
+        """A graph as a PyG object on the model's device, with edges in the form that it asks for."""
         data = as_data(graph, self.dtype, self.device)
         if not isinstance(data, HeteroData):
             self._complete(data)

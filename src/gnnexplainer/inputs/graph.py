@@ -113,7 +113,9 @@ class Graph:
         for kind, rows in (features or {}).items():
             store, key = store_of(data, kind), feature_key(kind)
             store[key] = rows.reshape(store[key].shape).to(store[key].dtype)
-        for kind, span in self.spans.items() if keep is not None else ():
+        if keep is None:
+            return data
+        for kind, span in self.spans.items():
             store = store_of(data, kind)
             chosen = torch.from_numpy(keep[span].nonzero()[0]).to(self.layout.edge_index[kind].device)
             for key in self._edge_attributes[kind]:

@@ -129,8 +129,8 @@ def interpret(
         )
     if output != "regression" and (output == "binary") != (columns == 1):
         raise ValueError(
-            f'output="{output}" does not fit a model with {columns} output column(s): one column is "binary" or '
-            '"regression"; several are "multiclass", "multilabel" or "regression".'
+            f'output="{output}" does not fit a model with {columns} output column(s): one column is '
+            '"binary" or "regression"; several are "multiclass", "multilabel" or "regression".'
         )
     if output == "regression":
         return output, "none"
