@@ -158,3 +158,10 @@ def test_repeats_give_the_mean_and_spread_over_seeds(method):
     torch.testing.assert_close(e.edge_mask(), runs.mean(0))
     torch.testing.assert_close(e.edge_spread(), runs.std(0))
     assert e.edge_spread().max() > 0
+
+
+@pytest.mark.parametrize("method", ["gnnexplainer", "grad"])
+def test_rounding_noise_is_not_blown_up_into_scores(method):
+    data = graph(nx.barabasi_albert_graph(40, 3, seed=0), torch.ones(40, 4))
+    found = gx.explain(G.GAT(4, 8, 2, 3), data, nodes=range(40), method=method)
+    assert not any(e.size or e.edge_mask().any() for e in found)

@@ -11,7 +11,7 @@ from torch import Tensor
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
 from gnnexplainer.methods.draws import GOLDEN
-from gnnexplainer.methods.gradients import edge_gradient, full_mask
+from gnnexplainer.methods.gradients import edge_gradient, edges_matter, full_mask
 from gnnexplainer.methods.neighbourhoods import Neighbourhoods
 from gnnexplainer.methods.objective import Penalties, disagreement
 from gnnexplainer.methods.segments import Segments, starts
@@ -52,6 +52,7 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     even = np.linspace(1, 0, steps - descents, endpoint=False)[:, None]
     levels = whole.new_tensor(even - even[-1] * (options.seed * GOLDEN % 1) / 3)
     slopes = evidence_gradients(problem, goal, levels.expand(-1, len(whole)))
+    matter = edges_matter(problem, goal, slopes.abs().amax(0))
     gain = (torch.maximum(slopes, -against * slopes) * levels**1.5).sum(0) / (levels**1.5).sum()
     influence = targets.relative((slopes.abs() * levels**4).sum(0))
 
@@ -66,7 +67,8 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
         slope = edge_gradient(problem, goal.evidence, LEFT + (1 - LEFT) * shown)
         gain += torch.maximum(slope, -against * slope) * (weight / descents)
 
-    return _with_floor(problem, *(one.float().cpu().numpy() for one in (ratio(mask), influence, doubt)))
+    results = ratio(mask) * matter, influence * matter, doubt
+    return _with_floor(problem, *(one.float().cpu().numpy() for one in results))
 
 
 def _doubt(problem: Problem, goal: Goal) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 from gnnexplainer.goal import Goal
 from gnnexplainer.methods.base import Options
 from gnnexplainer.methods.features import feature_scores
-from gnnexplainer.methods.gradients import edge_gradient, full_mask, gradient
+from gnnexplainer.methods.gradients import edge_gradient, edges_matter, full_mask, gradient
 from gnnexplainer.methods.marginal import FeatureView
 from gnnexplainer.methods.segments import relative
 from gnnexplainer.problem import Problem
@@ -18,7 +18,7 @@ from gnnexplainer.problem import Problem
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     """The absolute gradient for each edge's weight."""
     slope = edge_gradient(problem, goal.margin, full_mask(problem))
-    return relative(slope.abs().cpu().numpy(), problem.slots)
+    return relative((slope.abs() * edges_matter(problem, goal, slope.abs())).cpu().numpy(), problem.slots)
 
 
 def score_features(problem: Problem, goal: Goal, options: Options) -> dict[Any, np.ndarray]:
