@@ -121,6 +121,21 @@ def test_a_target_without_edges_is_no_error(edges, data):
     assert e.check.kept == pytest.approx(e.check.full)
 
 
+def test_an_output_of_nan_never_holds(data):
+    def run(layers, d):  # a mean that is NaN wherever any node has no edge
+        return layers[0](d.x, d.edge_index) + (0 / torch.bincount(d.edge_index[1], minlength=6)).sum()
+
+    ring = to_undirected(torch.stack([torch.arange(6), torch.arange(6).roll(1)]))
+    found = gx.explain(Net(run, G.GraphConv(4, 2)), (data.x[:6], ring), nodes=range(6), size=1, label=0)
+    assert all(np.isnan(e.check.kept) and not e.check.ok for e in found)
+
+
+def test_explanations_can_be_chosen_and_joined(data):
+    found = gx.explain(gcn(), data, nodes=[4, 5, 6])
+    chosen = found[[2, 0]] + found[torch.tensor([False, True, False])] + found[[]]
+    assert [e.target for e in chosen] == [6, 4, 5]
+
+
 def test_no_targets(data):
     assert len(gx.explain(gcn(), data, nodes=[])) == 0
 
@@ -194,6 +209,23 @@ def stores_its_graph(data):
     return Net(lambda layers, d: layers[0](d.x, index), G.GCNConv(4, 3))
 
 
+def stores_its_matrix(data):
+    adj = torch.eye(40).roll(1, 0)
+    return Net(lambda layers, d: adj @ layers[0](d.x), torch.nn.Linear(4, 3))
+
+
+def rates_links(data):
+    model = Net(lambda layers, d: layers[0](d)[d.edge_label_index].prod(0).sum(1), gcn())
+    return gx.explain(model, changed(data, edge_label=torch.tensor([1, 5, 3])), links=[(0, 1)])
+
+
+def predicts_another_type():
+    data = typed_graph()
+    data["author"].x = torch.randn(9, 4)
+    model = Net(lambda m, d: m[0]((d["author"].x, d["paper"].x), d["writes"].edge_index), G.SAGEConv(4, 3))
+    return gx.explain(model, data, nodes=("author", [0]))
+
+
 def weighs_all_edges(data):
     weights = torch.ones(data.num_edges)
     return Net(lambda layers, d: layers[0](d.x, d.edge_index, weights), G.GraphConv(4, 3))
@@ -235,6 +267,10 @@ def weighs_all_edges(data):
         (lambda d: gx.explain(gcn(after=lambda out: (out + 1, out * 2)), d, nodes=[1]), "several tensors"),
         (lambda d: gx.explain(G.GCNConv(-1, 3), d, nodes=[1]), "lazy parameters"),
         (lambda d: gx.explain(stores_its_graph(d), d, nodes=[1]), "edges other than the data's"),
+        (lambda d: gx.explain(stores_its_matrix(d), d, nodes=[1]), "edges other than the data's"),
+        (lambda d: gx.explain(lambda: d.x, d, nodes=[1]), "takes no graph"),
+        (rates_links, "logit or a regression"),
+        (lambda d: predicts_another_type(), "not seem to be about 'author' nodes"),
         (lambda d: gx.explain(weighs_all_edges(d), d, nodes=[1]), "fails once edges are deleted"),
     ],
 )

@@ -281,9 +281,17 @@ class Explanations(Sequence[Explanation]):
     @overload
     def __getitem__(self, index: int) -> Explanation: ...
     @overload
-    def __getitem__(self, index: slice) -> "Explanations": ...
-    def __getitem__(self, index: int | slice) -> "Explanation | Explanations":
-        return Explanations(self._items[index]) if isinstance(index, slice) else self._items[index]
+    def __getitem__(self, index: slice | Sequence[int] | np.ndarray) -> "Explanations": ...
+    def __getitem__(self, index: Any) -> "Explanation | Explanations":
+        """One explanation, or those of a slice, a list of places or a mask."""
+        if isinstance(index, slice):
+            return Explanations(self._items[index])
+        if np.ndim(index) == 0:
+            return self._items[index]
+        return Explanations(self._items[place] for place in np.arange(len(self))[list(np.asarray(index))])
+
+    def __add__(self, other: Iterable[Explanation]) -> "Explanations":
+        return Explanations([*self, *other])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically, that `gnnexplainer.load` reads without the model or the graph."""

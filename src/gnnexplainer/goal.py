@@ -64,6 +64,9 @@ class Goal:
 
     def holds(self, outputs: Tensor) -> Tensor:
         """Whether the outputs still make the prediction that is being explained."""
+        return self._agrees(outputs) & ~outputs.isnan().any(1)
+
+    def _agrees(self, outputs: Tensor) -> Tensor:
         if self.output == "multiclass":
             return outputs.argmax(1) == self.label
         margin, full = self.margin(outputs), self.margin(self.full)

@@ -208,6 +208,73 @@ def test_awkward_models_are_right_on_their_paths(model, path, data):
         assert e.top_features[0] in want.top_features
 
 
+def test_a_wrapper_passes_on_all_that_its_model_takes():
+    model, data = G.GCN(4, 8, 2, 3), random_graph()
+    expected = gx.explain(model, data, nodes=NODES)
+    assert_same(gx.explain(torch.optim.swa_utils.AveragedModel(model), data, nodes=NODES), expected, 1e-6)
+
+    def weighted(x, edge_index, edge_weight):
+        return model(x, edge_index, edge_weight)
+
+    assert_same(
+        gx.explain(weighted, Data(data.x, data.edge_index, data.edge_weight), nodes=NODES), expected, 1e-6
+    )
+
+
+def test_a_sparse_matrix_is_read_as_the_layers_read_it():
+    model, data = G.GraphSAGE(4, 8, 2, 3), random_graph()
+    matrix = to_torch_csr_tensor(data.edge_index, size=12)
+    (e,) = gx.explain(model, (data.x, matrix), nodes=[3])
+    assert e.check.full == pytest.approx(model(data.x, matrix)[3].softmax(0).max().item())
+
+
+def test_losses_beside_the_prediction_are_passed_over(data):
+    def run(layers, d):
+        out = G.global_add_pool(layers[0](d.x, d.edge_index), d.batch)
+        return out.log_softmax(1), out.square().mean(), torch.tensor(0.0)
+
+    model = Net(run, G.GCNConv(4, 2))
+    assert_checks_are_real(
+        Net(lambda layers, d: layers[0](d)[0], model), [data], gx.explain(model, [data], graphs=[0])
+    )
+
+
+def test_a_diagonal_that_the_model_cannot_do_without_stays(data):
+    class Normalises(Sum):
+        def forward(self, x, adj):
+            return self.layers(x, lambda h: (adj / adj.sum(1, keepdim=True)) @ h)
+
+    model, adj = Normalises(), to_dense_adj(data.edge_index)[0] + torch.eye(14)
+    for e in gx.explain(model, (data.x, adj), nodes=NODES):
+        kept = torch.eye(14).index_put(tuple(adj.nonzero()[e.subgraph].t()), torch.tensor(1.0))
+        assert e.check.kept == pytest.approx(
+            model(data.x, kept)[e.target].softmax(0)[e.label].item(), abs=1e-6
+        )
+
+
+def test_a_hard_threshold_is_explained_by_deletions():
+    def run(layers, d):
+        both = (layers[0](d.x, d.edge_index) > 1.5).float()
+        return torch.cat([1 - both, both], 1) * 5
+
+    x = torch.zeros(9, 1).index_fill(0, torch.tensor([4, 7]), 1)
+    (e,) = gx.explain(
+        Net(run, G.SimpleConv()), (x, torch.stack([torch.arange(1, 9), torch.zeros(8).long()])), nodes=[0]
+    )
+    assert (e.path, e.subgraph.tolist()) == ("deletions", [3, 6])
+
+
+def test_a_softmax_shifted_by_the_maximum_of_all_edges_is_sliced(data):
+    def run(layers, d):
+        h, (source, destination) = layers[0](d.x), d.edge_index
+        scores = (h[source] * h[destination]).sum(1)
+        weights = (scores - scores.max()).exp()
+        weights = weights / (torch.zeros(len(h)).index_add(0, destination, weights)[destination] + 1e-16)
+        return h.index_add(0, destination, weights[:, None] * h[source])
+
+    assert assert_masks_are_deletions(Net(run, Linear(4, 3)), data, nodes=NODES) == {"sliced"}
+
+
 @pytest.mark.parametrize("wrap", [torch.compile, torch.jit.script, lambda model: model.forward])
 def test_compiled_models(wrap, data):
     model = G.GraphSAGE(4, 8, 2, 3)

@@ -14,13 +14,12 @@ from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.general import GeneralProblem, Gradients
 from gnnexplainer.engine.lower import lower
 from gnnexplainer.engine.program import Program
-from gnnexplainer.engine.proof import Proof, agree
+from gnnexplainer.engine.proof import Proof
+from gnnexplainer.engine.refusals import refuse_other_graphs, refuse_other_types
 from gnnexplainer.engine.rules import Unsliceable
-from gnnexplainer.engine.segments import Segment
 from gnnexplainer.engine.sliced import SlicedProblem
 from gnnexplainer.engine.slicing import Rows, TooLarge, cut
 from gnnexplainer.engine.subject import Subject
-from gnnexplainer.engine.tape import ancestors
 from gnnexplainer.goal import predict
 from gnnexplainer.problem import Slots
 
@@ -46,7 +45,8 @@ class Engine:
             self._program = None if self.reason else lower(subject.tape.output, {})
         except Unsliceable as error:
             self.reason = str(error)
-        _refuse_other_graphs(subject)
+        refuse_other_graphs(subject)
+        refuse_other_types(subject)
 
     def problems(self, rows: np.ndarray, anchors: np.ndarray) -> Iterator[RecordedProblem]:
         """Problems for some output rows, in order."""
@@ -115,27 +115,6 @@ class Engine:
         graph = self.subject.graph
         ends = graph.own_nodes(graph.units.ends.take(unit, axis=1))
         return Slots(len(anchors), owner, unit, ends, anchors)
-
-
-def _refuse_other_graphs(subject: Subject) -> None:
-    """A model that reads edges that we cannot delete would seem not to need any."""
-    tape = subject.tape
-    if tape.output.masked:
-        return
-    indices = [ancestors(*node.op.chosen) for node in ancestors(tape.output) if type(node.op) is Segment]
-    foreign = any(
-        tape.inputs.isdisjoint(nodes) or any(_is_edge_list(n.shape) for n in nodes) for nodes in indices
-    )
-    if foreign and agree(subject, subject.empty, tape.full):
-        raise ValueError(
-            "The model passes messages over edges other than the data's edge_index (a graph that it has "
-            "stored, or another attribute), so deleting those changes nothing. Put all its edges into "
-            "edge_index, and hand them to it with forward=lambda model, data: ..."
-        )
-
-
-def _is_edge_list(shape: tuple[int, ...]) -> bool:
-    return len(shape) == 2 and shape[0] == 2
 
 
 def _room(device: torch.device) -> int:

@@ -5,11 +5,12 @@ from collections.abc import Collection
 import torch
 
 from gnnexplainer.engine.identity import Identity
-from gnnexplainer.engine.masking import causes
+from gnnexplainer.engine.masking import causes, is_masked_segment
 from gnnexplainer.engine.segments import Segment
 from gnnexplainer.engine.tape import Node, in_order
 
 _COMPARISONS = {"eq", "ne", "gt", "ge", "lt", "le"}
+_STEPS = {"round", "floor", "ceil", "trunc", "sign", "sgn", "heaviside"}
 _STATISTICS = {
     "sum",
     "mean",
@@ -36,6 +37,8 @@ def find_hazard(
     """
     if any(node.masked for node in decisions):
         return "its control flow depends on the edges"
+    if output.masked and not _is_smooth(output):
+        return "edges reach its output only through steps that have no gradient"
     per_edge = set(attributes)
     for node in in_order([output, *(node for node in decisions if node.dtype.is_floating_point)], causes):
         inputs = node.inputs
@@ -51,6 +54,13 @@ def find_hazard(
         if not per_edge.isdisjoint(inputs) or (node.name.startswith("index") and _by_edges(inputs, identity)):
             per_edge.add(node)
     return None
+
+
+def _is_smooth(output: Node) -> bool:
+    def sources(node: Node) -> list[Node]:
+        return node.inputs if node.masked and node.dtype.is_floating_point and node.name not in _STEPS else []
+
+    return any(map(is_masked_segment, in_order([output], sources)))
 
 
 def _by_edges(inputs: list[Node], identity: Identity) -> bool:

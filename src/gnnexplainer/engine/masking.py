@@ -30,7 +30,9 @@ def apply_masks(outputs: list[Node], identity: Identity, features: Collection[No
         if node.name in _READERS and node.dtype != torch.bool:
             rewriter.rewrite(node)
         elif node.name == "max" and _is_attained_by_a_constant(node):
-            node.name, node.op, node.args = "fill", fill, ((), node.tensor().item(), node.dtype, node.device)
+            _freeze(node)
+        elif node.name == "exp" and _is_shifted_by_its_maximum(node.args[0]):
+            _freeze(node.args[0].args[1])
     for node in in_order(outputs, causes):
         sources = causes(node)
         node.masked = is_masked_segment(node) or any(cause.masked for cause in sources)
@@ -188,6 +190,21 @@ class _Rewriter:
         ones = node.like(fill, index.shape, 1, node.dtype, node.device, shape=index.shape)
         zeros = node.like(fill, node.shape, 0, node.dtype, node.device)
         return _Scatter(zeros, 0, self.groups(index, node.shape[0]), node.argument("weights") or ones, "sum")
+
+
+def _freeze(node: Node) -> None:
+    node.name, node.op, node.args = "fill", fill, ((), node.tensor().item(), node.dtype, node.device)
+
+
+def _is_shifted_by_its_maximum(node: Node) -> bool:
+    """Whether a node is `a - a.max()`, as in a softmax over edges, where any shift that is near enough cancels."""
+    top = node.args[1] if node.name == "sub" else None
+    return (
+        type(top) is Node
+        and top.name == "max"
+        and top.args == node.args[:1]
+        and bool(node.tensor().min() > -10)
+    )
 
 
 def _is_attained_by_a_constant(node: Node) -> bool:

@@ -58,9 +58,9 @@ class Proof:
             return self._deleted
         except ModelFailed as error:
             raise ValueError(
-                f"The model fails once edges are deleted ({error.__cause__}), so no subgraph can be tested "
+                f"The model fails once edges are deleted ({error.__cause__!r}), so no subgraph can be tested "
                 "on it. Put whatever has a row for each edge into the data, under a name with 'edge' in it, "
-                "and let the model take the number of nodes from x."
+                "let the model take the number of nodes from x, and add any self-loops that it needs inside it."
             ) from error.__cause__
 
     @cached_property

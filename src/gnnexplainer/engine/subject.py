@@ -19,7 +19,8 @@ from gnnexplainer.engine.tape import RESHAPES, Node, ancestors, widen
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.inputs.caller import Caller, UnknownParameter
 from gnnexplainer.inputs.graph import Graph
-from gnnexplainer.inputs.outputs import Head, fetch, interpret, locate
+from gnnexplainer.inputs.outputs import Head, Place, fetch, interpret, locate
+from gnnexplainer.inputs.sandbox import sandbox
 from gnnexplainer.inputs.stores import feature_key, store_of
 
 aten = torch.ops.aten
@@ -82,6 +83,12 @@ class Subject:
                 self.tape = self.record(None)
             except ModelFailed:
                 raise error from error.__cause__
+        # A model that divides by degrees needs the diagonal that its user added to the matrix.
+        if graph.has_diagonal and self.tape.full.isfinite().all() and not self.empty.isfinite().all():
+            graph.keep_diagonal()
+            self._evaluated.clear()
+            del self.empty
+            self.tape = self.record(None)
 
     @property
     def head(self) -> Head:
@@ -104,12 +111,12 @@ class Subject:
 
     def _run(self, data: Any, rows: int) -> Tensor:
         recorder = Recorder() if self._writes else None  # it undoes the model's writes
-        try:
-            with self.caller.sandbox(self.device), recorder or nullcontext():
-                values = fetch(self._call(data), self.head.place, rows).clone()
-        finally:
-            if recorder:
-                recorder.finish()
+
+        def work() -> Tensor:
+            with recorder or nullcontext():
+                return fetch(self._call(data), self.head.place, rows).clone()
+
+        values = sandbox(self.caller.roots, self.device, work, recorder.finish if recorder else None)
         return self.head.logits(self._widen(values))
 
     def outputs(self, keep: np.ndarray, features: Mapping[Any, Tensor] | None = None) -> Tensor:
@@ -142,19 +149,23 @@ class Subject:
         attributes = [recorder.node(tensor) for tensor in graph.edge_attributes(data)]
         for tensor, units, is_matrix in graph.carriers(data, edges):
             (recorder.matrices if is_matrix else recorder).watch(tensor, units)
-        try:
+
+        def work() -> tuple[Place, Node, Tensor, bool]:
+            state = _random_state(self.device)
             # Without oneDNN a recurrent layer is plain matrix products.
-            with self.caller.sandbox(self.device), torch.backends.mkldnn.flags(False, None, None, None):
-                state = _random_state(self.device)
-                with recorder:
-                    result = self._call(data)
-                draws = state != _random_state(self.device)
-                place = self._head.place if self._head else self._locate(result, recorder)
-                with recorder:
-                    values = fetch(result, place, self.rows)
-                output, values = recorder.node(values), self._widen(values.clone())
-        finally:
-            recorder.finish()
+            with torch.backends.mkldnn.flags(False, None, None, None), recorder:
+                result = self._call(data)
+            place = self._head.place if self._head else self._locate(result, recorder)
+            with recorder:
+                values = fetch(result, place, self.rows)
+            return (
+                place,
+                recorder.node(values),
+                self._widen(values.clone()),
+                state != _random_state(self.device),
+            )
+
+        place, output, values, draws = sandbox(self.caller.roots, self.device, work, recorder.finish)
         self._writes |= bool(recorder.overwritten)
 
         last = output.through(RESHAPES)
@@ -208,7 +219,7 @@ class Subject:
     def _widen(self, values: Tensor) -> Tensor:
         return widen(values.detach().to(self.device))
 
-    def _locate(self, result: Any, recorder: Recorder) -> tuple[Any, ...]:
+    def _locate(self, result: Any, recorder: Recorder) -> Place:
         def last(tensors: list[Any]) -> list[int]:
             nodes = [recorder.node(torch.as_tensor(tensor)).through(RESHAPES) for tensor in tensors]
             sources = set(ancestors(*(source for node in nodes for source in node.inputs)))
@@ -217,9 +228,11 @@ class Subject:
         return locate(result, self.rows, self.task, self.kind, self._y, last)
 
     def _refuse_randomness(self, first: Tensor) -> None:
-        with self.caller.sandbox(self.device):
+        def work() -> Tensor:
             torch.rand(97), torch.rand(97, device=self.device), np.random.rand(97), random.random()
-            again = self.evaluate(None)
+            return self.evaluate(None)
+
+        again = sandbox([], self.device, work)
         if not torch.allclose(first, again, rtol=1e-4, atol=1e-6 * float(first.abs().max()), equal_nan=True):
             raise ValueError(
                 "The model's output is random even in eval mode, so it has no one prediction to explain. "

@@ -3,7 +3,6 @@
 import copy
 import inspect
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from itertools import chain
 from typing import Any
 
@@ -15,7 +14,7 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from gnnexplainer.inputs.adjacency import MATRICES, entries
 from gnnexplainer.inputs.convert import as_data
-from gnnexplainer.inputs.sandbox import modules_of, sandbox
+from gnnexplainer.inputs.sandbox import modules_of
 
 Forward = Callable[[Any, Any], Any]
 
@@ -57,9 +56,6 @@ class Caller:
         required = [name for name, formal in self._parameters.items() if formal.default is formal.empty]
         self._takes_data = len(required) == 1 and required[0] not in ("x", "x_dict", "edge_index", *MATRICES)
 
-    def sandbox(self, device: torch.device) -> AbstractContextManager[None]:
-        return sandbox(self.roots, device)
-
     def wants(self, key: str) -> bool:
         """Whether the model has a parameter for an attribute."""
         return key in self._keys
@@ -93,6 +89,10 @@ class Caller:
             and not self.takes("adj")
         ):
             row, col, values = entries(data.adj if matrix else torch.empty(0, 0))
+            forth, back = ((a << 32) + b for a, b in ((row, col), (col, row)))
+            if matrix and data.adj.layout != torch.strided and not forth.sort()[0].equal(back.sort()[0]):
+                data.adj_t = data.pop("adj")  # that is how PyG's layers read a sparse tensor
+                return
             data.num_nodes, data.edge_index = data.num_nodes, torch.stack([row, col])
             if "edge_weight" not in data and (values != 1).any():
                 data.edge_weight = values.to(self.dtype)
@@ -154,6 +154,9 @@ def _attribute(data: Any, name: str, required: bool) -> Any:
             *{"edge_index": ["adj_t"], "adj": ["adj_t"], "adj_t": ["adj"]}.get(_key(name), []),
         ]
         found = next((data[key] for key in keys if key in data.stores[0]), None)
+    if found is None and required and not isinstance(data, HeteroData):  # PyG keeps weights under either name
+        other = data.get({"edge_weight": "edge_attr", "edge_attr": "edge_weight"}.get(_key(name), ""))
+        found = other if isinstance(other, Tensor) and other.dim() == 1 else None
     if found is not None or not required or _key(name) in _OPTIONAL:
         return found
     if name in ("num_nodes", "num_graphs", "batch_size"):
@@ -179,6 +182,14 @@ def _parameters(model: Any) -> dict[str, inspect.Parameter]:
             name: inspect.Parameter(name, plain, default=value) for name, value in list(defaults.items())[1:]
         }
     formals = inspect.signature(function).parameters
+    if not formals:
+        raise ValueError(
+            "The model takes no graph, so no edge can be deleted. Give forward x and edge_index."
+        )
     named = {name: p for name, p in formals.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    children = list(model.children()) if isinstance(model, torch.nn.Module) else []
+    inner = getattr(model, "module", children[0] if len(children) == 1 else None)
+    if not named and inner is not None and not hasattr(model, "signature"):  # a wrapper, such as DataParallel
+        return _parameters(inner)
     names = getattr(getattr(model, "signature", None), "param_dict", ("x", "edge_index"))  # PyG's Sequential
     return named or {name: inspect.Parameter(name, plain) for name in names}

@@ -78,8 +78,6 @@ def _convert(graph: Any, dtype: torch.dtype) -> Any:
             lambda value: _tensor(value, dtype) if torch.is_tensor(value) else value
         )
         data.node_names = list(graph.nodes)
-        if "weight" in data and "edge_weight" not in data and len(data.weight) == data.num_edges:
-            data.edge_weight = data.weight.to(dtype)
         return data
     if isinstance(graph, Mapping):
         return Data(**graph)

@@ -165,6 +165,20 @@ class Graph:
         )
         return not (self.parts or sparse or any(self._matrix_edges.values()))
 
+    @property
+    def has_diagonal(self) -> bool:
+        """Whether the edges are a matrix in which every node has a loop that can be deleted."""
+        if self.layout.hetero or not self._matrix_edges[EDGE]:
+            return False
+        loops = (self.ends[0] == self.ends[1]).nonzero()[0]
+        deletable = all(np.isin(loops, edges).all() for edges in self._matrix_edges[EDGE].values())
+        return deletable and len(np.unique(self.ends[0, loops])) == self.layout.node_counts[NODE]
+
+    def keep_diagonal(self) -> None:
+        """From now on, no deletion touches the loops of the matrix."""
+        for edges in self._matrix_edges[EDGE].values():
+            edges[self.ends[0, edges] == self.ends[1, edges]] = -1
+
     def carriers(self, data: Any, keep: np.ndarray | None) -> Iterator[Carrier]:
         """The tensors of `self.edited(keep)` that hold edges."""
         for kind, span in self.spans.items():

@@ -67,9 +67,10 @@ def locate(
     places = [place for place in fitting if torch.as_tensor(fitting[place]).is_floating_point()] or list(
         fitting
     )
+    places = [place for place in places if fitting[place].ndim] or places  # a loss is no prediction
     places = [place for place in places if place[-1:] and place[-1] in _PREDICTION_KEYS][:1] or places
     if len(places) > 1 and isinstance(y, Tensor) and y.numel() and not y.is_floating_point():
-        matching = [place for place in places if fitting[place].shape[-1] == int(y.max()) + 1]
+        matching = [place for place in places if fitting[place].shape[-1:] == (int(y.max()) + 1,)]
         places = matching or places
     if len(places) > 1:
         places = [places[number] for number in last([fitting[place] for place in places])]
@@ -111,16 +112,20 @@ def interpret(
             "The model takes a softmax over its one column, which is always 1. Use a sigmoid there."
         )
 
-    output = declared
+    output, links = (
+        declared,
+        task == "link",
+    )  # a link's one column is a logit, unless its labels say otherwise
     if output is None and not softmax and isinstance(y, Tensor) and y.numel() and _fits(y, columns):
         known = y[y == y]
         if not ((known == 0) | (known == 1)).all():
-            output = "regression" if y.is_floating_point() and not (sigmoid and task == "link") else None
+            measured = y.is_floating_point() and not (known.abs() == 1).all() and not (sigmoid and links)
+            output, links = "regression" if measured else None, False
         elif columns == 1 or not (y.sum(-1) == 1).all():
             output = "binary" if columns == 1 else "multilabel"
     if output is None and columns > 1:
         output = "multilabel" if sigmoid else "multiclass"
-    if output is None and (sigmoid or task == "link"):
+    if output is None and (sigmoid or links):
         output = "binary"
     if output is None:
         raise ValueError(

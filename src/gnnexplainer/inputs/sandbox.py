@@ -1,14 +1,15 @@
 """Runs a user's model for inference and leaves no trace of it, however the run ends."""
 
 import random
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch.nn import Module
 
+T = TypeVar("T")
 _PYTORCH_STATE = frozenset(vars(Module()))
 
 
@@ -26,25 +27,39 @@ def modules_of(*callables: Any) -> list[Module]:
     return list(dict.fromkeys(item for item in found if isinstance(item, Module)))
 
 
-@contextmanager
-def sandbox(roots: list[Module], device: torch.device) -> Iterator[None]:
-    """Evaluation mode without gradients, compilation or caches; afterwards all is as it was."""
+def sandbox(
+    roots: list[Module], device: torch.device, work: Callable[[], T], undo: Callable[[], None] | None = None
+) -> T:
+    """Does some work in evaluation mode, without gradients, compilation or caches, and then `undo`."""
     modules = [module for root in roots for module in root.modules()]
     saved = [(module, module.training, dict(module.__dict__)) for module in modules]
-    registries = [(table, table.copy()) for module in modules for table in _tables(module)]
-    states = random.getstate(), np.random.get_state(), torch.backends.mha.get_fastpath_enabled()
-    with ExitStack() as stack:
-        stack.callback(_restore, saved, registries, states)
-        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
-        stack.enter_context(torch.no_grad())
-        stack.enter_context(torch.compiler.set_stance("force_eager"))
-        torch.backends.mha.set_fastpath_enabled(False)  # that kernel has no gradient
-        for root in roots:
-            root.eval()
-        for module, _, attributes in saved:
-            # A layer with cached=True would answer for the graph that it saw first.
-            module.__dict__.update({key: None for key in attributes if key.startswith("_cached_")})
-        yield
+    tables = [(table, table.copy()) for module in modules for table in _tables(module)]
+    settings: list[tuple[Any, Any]] = [
+        (random.setstate, random.getstate()),
+        (np.random.set_state, np.random.get_state()),
+        (torch.set_rng_state, torch.get_rng_state()),
+        (torch.set_grad_enabled, torch.is_grad_enabled()),
+        (torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled()),
+    ]
+    if device.type == "cuda":
+        settings.append((partial(torch.cuda.set_rng_state, device=device), torch.cuda.get_rng_state(device)))
+
+    try:
+        try:
+            torch.set_grad_enabled(False)
+            torch.backends.mha.set_fastpath_enabled(False)  # that kernel has no gradient
+            for root in roots:
+                root.eval()
+            for module, _, attributes in saved:
+                # A layer with cached=True would answer for the graph that it saw first.
+                module.__dict__.update({key: None for key in attributes if key[:8] == "_cached_"})
+            with torch.compiler.set_stance("force_eager"):
+                return work()
+        finally:
+            _restore(saved, tables, settings, undo)
+    except KeyboardInterrupt:  # it may have cut the restoring short
+        _restore(saved, tables, settings, undo)
+        raise
 
 
 def _tables(module: Module) -> list[Any]:
@@ -53,16 +68,19 @@ def _tables(module: Module) -> list[Any]:
     return [table for table in (module._buffers, module._parameters, *own) if type(table) in (dict, list)]
 
 
-def _restore(saved: list[Any], registries: list[Any], states: Any) -> None:
+def _restore(
+    saved: list[Any], tables: list[Any], settings: list[Any], undo: Callable[[], None] | None
+) -> None:
+    if undo:
+        undo()
     for module, training, attributes in saved:
         module.__dict__.update(attributes)
         for key in module.__dict__.keys() - attributes.keys():
             del module.__dict__[key]
         if module.training != training:  # TorchScript keeps it elsewhere
             module.training = training
-    for table, before in registries:
+    for table, before in tables:
         table.clear()
         (table.update if isinstance(table, dict) else table.extend)(before)
-    random.setstate(states[0])
-    np.random.set_state(states[1])
-    torch.backends.mha.set_fastpath_enabled(states[2])
+    for put, value in settings:
+        put(value)

@@ -128,8 +128,8 @@ def _numbers(wanted: Any, count: int, what: str) -> np.ndarray:
     numbers = np.atleast_1d(_array(wanted))
     if numbers.dtype == bool and numbers.shape == (count,):
         return numbers.nonzero()[0]
-    if numbers.ndim == 2 and numbers.shape[1] == 1:  # as from mask.nonzero()
-        numbers = numbers[:, 0]
+    if numbers.ndim == 2 and 1 in numbers.shape:  # as from mask.nonzero() or torch.where(mask)
+        numbers = numbers.ravel()
     if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
         raise ValueError(
             f"Give {what}s as whole numbers, such as [3, 17], or as a mask of length {count}; "

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
-from gnnexplainer.inputs.caller import Caller, Forward
+from gnnexplainer.inputs.caller import Forward
+from gnnexplainer.inputs.sandbox import modules_of, sandbox
 from gnnexplainer.inputs.stores import store_of
 from gnnexplainer.layout import EDGE, NODE
 
@@ -76,8 +77,8 @@ def call_for_logits(forward: Forward, binary: bool, model: Any, data: Any) -> Te
 
 def evaluate(forward: Forward, model: Any, data: Any) -> Tensor:
     """One run of the model that leaves no trace."""
-    with Caller(model, forward).sandbox(store_of(data, edge_types(data)[0]).edge_index.device):
-        return forward(model, data)
+    device = store_of(data, edge_types(data)[0]).edge_index.device
+    return sandbox(modules_of(model, forward), device, lambda: forward(model, data))
 
 
 def same(first: Tensor, second: Tensor) -> bool:

@@ -3,7 +3,7 @@
 import torch
 
 from gnnexplainer.engine.rules import elements, indexing, shapes
-from gnnexplainer.engine.rules.base import MOST_PARTS, Rule, Unsliceable
+from gnnexplainer.engine.rules.base import Rule, Unsliceable
 from gnnexplainer.engine.tape import Node
 
 __all__ = ["RULES", "Unsliceable", "rule_for"]
