@@ -82,6 +82,8 @@ def test_values_too_large_to_keep_are_computed_again(data, monkeypatch):
         (3, lambda out: out, torch.ones(40, 3), "multilabel"),
         (3, lambda out: out, torch.eye(3).repeat(14, 1)[:40], "multiclass"),
         (3, lambda out: out, torch.linspace(0, 5, 120).view(40, 3), "regression"),
+        (3, lambda out: out, torch.full((40, 3), 1 / 3), "multiclass"),
+        (1, lambda out: out, torch.arange(40) % 2 * 2 - 1.0, "binary"),
         (1, torch.sigmoid, None, "binary"),
         (1, torch.squeeze, torch.arange(40) % 2, "binary"),
         (1, lambda out: out, torch.linspace(0, 5, 40), "regression"),

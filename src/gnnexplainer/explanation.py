@@ -235,11 +235,20 @@ class Explanation:
         else:
             claim = f"class {self.layout.class_name(self.label)} has probability {check.full:.2f}"
             kept, removed = f"{check.kept:.2f}", f"{check.removed:.2f}"
-        shown = [f"{name(u)} - {name(v)}" for u, v in self.pairs()[:12]] + ["..."] * (self.size > 12)
+        places, directed = self.units(self.ranks < min(self.size, 12))
+        arrows = ["->" if one_way else "-" for one_way in directed]
+        shown = [
+            f"{name(u)} {arrow} {name(v)}"
+            for (u, v), arrow in zip(self.ends[:, places].T, arrows, strict=True)
+        ]
+        shown += ["..."] * (self.size > 12)
         lines = [f"{self.title[0].upper()}{self.title[1:]}: {claim}."]
         lines.append(f"  Edges ({self.size}): {', '.join(shown) or 'none'}")
-        if features := self.named_features():
-            lines.append(f"  Features: {', '.join(feature for feature, _ in features)}")
+        for title, features in (
+            ("Features", self.named_features()),
+            ("Edge features", self.named_edge_features()),
+        ):
+            lines += [f"  {title}: {', '.join(feature for feature, _ in features)}"] * bool(features)
         verdict = "holds" if check.ok else "does NOT hold"
         lines.append(f"  The explanation {verdict}: these edges alone give {kept}; without them, {removed}.")
         return "\n".join(lines)

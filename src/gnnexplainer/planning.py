@@ -49,7 +49,8 @@ class Planner:
             raise ValueError(
                 "To explain links, the model must take them as edge_label_index. If it only embeds nodes, "
                 "add its decoder: forward=lambda model, data: "
-                "model.decode(model(data.x, data.edge_index), data.edge_label_index)."
+                "model.decode(model(data.x, data.edge_index), data.edge_label_index). "
+                "If it returns a row for each edge, let it take the pairs to score apart from edge_index."
             )
         labels = {label: n for n, label in enumerate(self._source)} if is_networkx(self._source) else None
         return read_on_graph(task, wanted, self._graph.layout, labels)
@@ -144,7 +145,7 @@ class Planner:
             graph, y = self.collection.join(members, self._undirected), self.collection.labels
         else:
             graph = self._graph.with_links(targets.kind, members)
-            y = store_of(graph.data, targets.kind).get("edge_label")
+            y = store_of(self._graph.data, targets.kind).get("edge_label")
         return graph, Prediction(targets.task, targets.kind, len(members), self._output, y)
 
     def _pools(self, targets: Targets) -> Callable[[Any], Tensor] | None:

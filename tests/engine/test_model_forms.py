@@ -386,6 +386,45 @@ def test_integer_features_are_swapped_and_never_scaled(data):
     assert {column for e in found for column in e.top_edge_features} == {0}
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda column: torch.tensor([0.0, 6.0])[column.long()],
+        lambda column: 6.0 * (column > 0.5),
+        torch.round,
+    ],
+)
+@pytest.mark.parametrize("name", ["x", "feat"])
+def test_a_float_column_that_is_read_as_a_category_ranks_first(read, name, data):
+    def run(layers, d):
+        total = layers[0]((read(d[name][:, 2]) + 0.01 * d[name][:, 0])[:, None], d.edge_index)
+        return torch.cat([total, -total], 1)
+
+    data.x[:, 2] = torch.arange(14) % 2
+    graph = Data(edge_index=data.edge_index, num_nodes=14, **{name: data.x})
+    found = gx.explain(Net(run, G.SimpleConv()), graph, nodes=NODES, size=3)
+    assert {e.top_features[0] for e in found} == {2}
+
+
+def test_the_attributes_of_links_follow_the_links_asked_for(data):
+    def run(layers, d):
+        return layers[0](d.x, d.edge_index)[d.edge_label_index].prod(0).sum(1) + d.edge_label_attr
+
+    model = Net(run, G.GCNConv(4, 3))
+    data.edge_label_index, data.edge_label_attr = torch.tensor([[0, 1], [5, 7]]), torch.tensor([4.0, -4.0])
+    found = gx.explain(model, data, links=[(1, 7), (0, 5)], label=1)
+    assert [e.check.full for e in found] == pytest.approx(model(data).sigmoid().flip(0).tolist())
+
+
+def test_the_true_labels_never_reach_an_optional_parameter(data):
+    class Peeks(Sum):
+        def forward(self, x, edge_index, y=None):
+            return super().forward(x, edge_index) if y is None else torch.eye(3)[y]
+
+    data.y = torch.arange(14) % 3
+    assert_same(gx.explain(Peeks(), data, nodes=NODES), gx.explain(Sum(), data, nodes=NODES))
+
+
 def test_to_hetero_nodes_and_links():
     data, writes = typed_graph(), ("author", "writes", "paper")
     encoder = G.to_hetero(G.GraphSAGE(4, 8, 2, 3), data.metadata())

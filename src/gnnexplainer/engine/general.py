@@ -11,6 +11,7 @@ from torch import Tensor
 
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.estimate import edge_effects
+from gnnexplainer.engine.hazards import reads_categories
 from gnnexplainer.engine.replay import Replay
 from gnnexplainer.engine.subject import ModelFailed, Subject
 from gnnexplainer.engine.tape import widen
@@ -41,9 +42,11 @@ class Gradients:
     @cached_property
     def reach_features(self) -> bool:
         tape, rows = self._subject.tape, self._subject.graph.features()
+        if self._escapes or reads_categories(tape.output):
+            return False
         kinds = [kind for kind in tape.features.values() if rows[kind].is_floating_point()]
         given = {kind: widen(rows[kind]).detach().requires_grad_() for kind in kinds}
-        return not self._escapes and _has_gradient(lambda: Replay(tape, True)(None, given), [*given.values()])
+        return _has_gradient(lambda: Replay(tape, True)(None, given), [*given.values()])
 
 
 def _has_gradient(function: Callable[[], Tensor], inputs: list[Tensor]) -> bool:

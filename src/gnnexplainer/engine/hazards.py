@@ -56,6 +56,16 @@ def find_hazard(
     return None
 
 
+def reads_categories(output: Node) -> bool:
+    """Whether floating-point features are read as ids or through a threshold, which gradients do not see."""
+    return any(
+        (node.name in _STEPS or not node.dtype.is_floating_point)
+        and any(source.featured and source.dtype.is_floating_point for source in node.inputs)
+        for node in in_order([output], causes)
+        if not node.masked
+    )
+
+
 def _is_smooth(output: Node) -> bool:
     def sources(node: Node) -> list[Node]:
         return node.inputs if node.masked and node.dtype.is_floating_point and node.name not in _STEPS else []

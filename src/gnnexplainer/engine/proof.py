@@ -60,7 +60,7 @@ class Proof:
             raise ValueError(
                 f"The model fails once edges are deleted ({error.__cause__!r}), so no subgraph can be tested "
                 "on it. Put whatever has a row for each edge into the data, under a name with 'edge' in it, "
-                "let the model take the number of nodes from x, and add any self-loops that it needs inside it."
+                "and let the model itself count the nodes of x, add its self-loops and number its edges."
             ) from error.__cause__
 
     @cached_property

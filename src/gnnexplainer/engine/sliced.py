@@ -9,6 +9,7 @@ from torch import Tensor
 
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.general import GeneralProblem
+from gnnexplainer.engine.hazards import reads_categories
 from gnnexplainer.engine.program import Masks, Program
 from gnnexplainer.engine.slicing import Rows, cut
 from gnnexplainer.problem import FeatureProblem, Problem, Slots
@@ -62,4 +63,4 @@ class SlicedProblem(RecordedProblem):
             ]
             return program.run(Masks(), inputs)
 
-        return FeatureProblem(blocks, run, True)
+        return FeatureProblem(blocks, run, not reads_categories(self.engine.subject.tape.output))

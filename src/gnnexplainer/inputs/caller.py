@@ -27,6 +27,9 @@ _ALIASES = {
     **dict.fromkeys(("batch_index", "batch_idx"), "batch"),
     "edge_weights": "edge_weight",
 }
+_FEATURE_NAMES = ("feat", "feats", "features", "node_features", "z")
+# An optional parameter of these names is for training.
+_LABELS = {"y", "label", "labels", "edge_label"}
 # What a model may ask for and get as None.
 _OPTIONAL = {"x", "edge_attr", "edge_weight", "mask"}
 MOST_DENSE_NODES = 30_000
@@ -52,6 +55,7 @@ class Caller:
         self.dtype = torch.get_default_dtype() if weight is None else weight.dtype
         self.device = None if weight is None else weight.device
         self._parameters = {} if forward else _parameters(model)
+        self._features_name = "x"  # under which the model looks for them
         self._keys = {_key(name) for name in self._parameters}
         required = [name for name, formal in self._parameters.items() if formal.default is formal.empty]
         self._takes_data = len(required) == 1 and required[0] not in ("x", "x_dict", "edge_index", *MATRICES)
@@ -62,7 +66,9 @@ class Caller:
 
     def takes(self, key: str) -> bool:
         """Whether the model can see an attribute."""
-        return bool(self.forward) or self._takes_data or self.wants(key)
+        return (
+            bool(self.forward) or self._takes_data or not self._keys.isdisjoint([key, "data", "graph", "g"])
+        )
 
     def prepare(self, graph: Any) -> Any:
         """A graph as a PyG object on the model's device, with edges in the form that it asks for."""
@@ -73,6 +79,8 @@ class Caller:
 
     def _complete(self, data: Any) -> None:
         given = data.to_dict()
+        if "x" not in given and (name := next((key for key in _FEATURE_NAMES if key in given), None)):
+            data.x, self._features_name = data.pop(name), name
         if isinstance(given.get("adj"), Tensor) and data.adj.dim() == 3 and len(data.adj) == 1:
             data.update(
                 {key: data[key][0] for key in ("x", "adj", "mask") if key in data and data[key].dim() > 1}
@@ -114,6 +122,9 @@ class Caller:
 
     def __call__(self, data: Any, padded: bool = False) -> Any:
         """The model's raw result. `padded` gives dense inputs a leading batch axis."""
+        if self._features_name != "x":
+            data = copy.copy(data)
+            data[self._features_name] = data.x
         if padded:
             data = copy.copy(data)
             data.update({key: data[key].unsqueeze(0) for key in ("x", "adj", "mask") if key in data})
@@ -124,7 +135,7 @@ class Caller:
         args, kwargs = [], {}
         for name, formal in self._parameters.items():
             required = formal.default is formal.empty
-            value = _attribute(data, name, required)
+            value = _attribute(data, name, required) if required or name not in _LABELS else None
             if required and formal.kind is not formal.KEYWORD_ONLY:
                 args.append(value)
             elif required or value is not None:
@@ -159,6 +170,8 @@ def _attribute(data: Any, name: str, required: bool) -> Any:
         found = other if isinstance(other, Tensor) and other.dim() == 1 else None
     if found is not None or not required or _key(name) in _OPTIONAL:
         return found
+    if name in ("data", "graph", "g"):
+        return data
     if name in ("num_nodes", "num_graphs", "batch_size"):
         return data.num_nodes if name == "num_nodes" else getattr(data, "num_graphs", 1)
     if _key(name) == "batch" and not isinstance(data, HeteroData):

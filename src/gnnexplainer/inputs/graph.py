@@ -14,6 +14,7 @@ from gnnexplainer.inputs.adjacency import MATRICES, entries, only
 from gnnexplainer.inputs.stores import as_rows, describe, feature_key, store_of
 from gnnexplainer.inputs.units import Units, tie
 from gnnexplainer.layout import EDGE, NODE, EdgeType, Layout
+from gnnexplainer.sets import lookup
 
 _NOT_EDGE_ATTRIBUTES = {
     "x",
@@ -97,14 +98,28 @@ class Graph:
         return rows[edges[(edges >= span.start) & (edges < span.stop)] - span.start]
 
     def with_links(self, kind: EdgeType, pairs: Sequence[Any]) -> "Graph":
-        """The same graph, with these pairs as its `edge_label_index`."""
+        """The same graph, with these pairs as its `edge_label_index`.
+
+        Other `edge_label...` attributes keep the rows of these pairs, or go if a pair is not among theirs.
+        """
         self.units  # noqa: B018 (computed once, for all copies)
         graph = copy.copy(self)
         graph.data = copy.copy(self.data)
         device = next(iter(self.layout.edge_index.values())).device
         for store in graph.data.stores:
             store.pop("edge_label_index", None)
-        store_of(graph.data, kind)["edge_label_index"] = torch.tensor(pairs, device=device).t().contiguous()
+        store, stored = store_of(graph.data, kind), store_of(self.data, kind).get("edge_label_index")
+        attributes = [
+            key for key, value in store.items() if key.startswith("edge_label") and torch.is_tensor(value)
+        ]
+        if attributes and stored is not None:
+            known = stored.long().cpu().numpy()
+            rows = lookup((known[0] << 31) + known[1], 1 << 62)(np.array(pairs) @ [1 << 31, 1])
+            for key in attributes:
+                store[key] = (
+                    store[key][rows] if rows.min() >= 0 and len(store[key]) == known.shape[1] else None
+                )
+        store["edge_label_index"] = torch.tensor(pairs, device=device).t().contiguous()
         return graph
 
     def edited(self, keep: np.ndarray | None = None, features: Mapping[Any, Tensor] | None = None) -> Any:

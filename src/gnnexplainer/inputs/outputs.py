@@ -118,10 +118,12 @@ def interpret(
     )  # a link's one column is a logit, unless its labels say otherwise
     if output is None and not softmax and isinstance(y, Tensor) and y.numel() and _fits(y, columns):
         known = y[y == y]
-        if not ((known == 0) | (known == 1)).all():
-            measured = y.is_floating_point() and not (known.abs() == 1).all() and not (sigmoid and links)
+        if columns > 1 and (y >= 0).all() and ((y.sum(-1) - 1).abs() < 1e-4).all():  # one-hot or soft
+            output = "multilabel" if sigmoid else "multiclass"
+        elif not ((known == 0) | (known == 1)).all() and not (known.abs() == 1).all():
+            measured = y.is_floating_point() and not (sigmoid and links)
             output, links = "regression" if measured else None, False
-        elif columns == 1 or not (y.sum(-1) == 1).all():
+        else:
             output = "binary" if columns == 1 else "multilabel"
     if output is None and columns > 1:
         output = "multilabel" if sigmoid else "multiclass"

@@ -24,7 +24,18 @@ def modules_of(*callables: Any) -> list[Module]:
             found += [function.__globals__.get(name) for name in code.co_names]
         elif not isinstance(function, Module):
             found += getattr(function, "__dict__", {}).values()
-    return list(dict.fromkeys(item for item in found if isinstance(item, Module)))
+    roots = [item for item in found if isinstance(item, Module)]
+    # Layers in a plain list are no children of their module.
+    lists = (
+        value
+        for root in roots
+        for module in root.modules()
+        for value in vars(module).values()
+        if type(value) is list
+    )
+    return list(
+        dict.fromkeys([*roots, *(item for items in lists for item in items if isinstance(item, Module))])
+    )
 
 
 def sandbox(
