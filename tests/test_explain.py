@@ -9,10 +9,10 @@ import torch
 import torch.nn.functional as F
 import torch_geometric.nn as G
 from torch_geometric.data import Batch, Data
-from torch_geometric.utils import add_self_loops, to_undirected
+from torch_geometric.utils import add_self_loops, scatter, to_undirected
 
 import gnnexplainer as gx
-from gnnexplainer.engine import engine, record
+from gnnexplainer.engine import engine, record, shortcut
 from tests.engine.truth import Net, assert_checks_are_real, random_graph, typed_graph
 
 
@@ -64,6 +64,28 @@ def test_a_graph_is_explained_alike_from_a_list_a_batch_and_alone():
     assert_equal(gx.explain(model, Batch.from_data_list(graphs), graphs=[3, 1]), [found[3], found[1]])
     assert_equal(gx.explain(model, graphs, graphs=[1]), [found[1]])
     assert len(found[1].subgraph) == 2 * found[1].size
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        lambda h, messages, total: total(messages),
+        lambda h, messages, total: total(messages) + messages[: len(h)],
+        lambda h, messages, total: h.zero_() + total(messages),
+        lambda h, messages, total: total(messages) * total(torch.cat([messages, messages]).chunk(2)[1]),
+        lambda h, messages, total: messages[: len(h)] + total(torch.from_numpy(messages.numpy())),
+    ],
+)
+def test_a_gather_that_is_put_off_gives_what_the_model_gives(after, data, monkeypatch):
+    def run(layers, d):
+        h = layers[0](d.x)
+        messages = h.index_select(0, torch.cat([d.edge_index[0], torch.arange(len(h))]))
+        index = torch.cat([d.edge_index[1], torch.arange(len(h))])
+        return after(h, messages, lambda rows: scatter(rows, index, dim_size=len(h)))
+
+    monkeypatch.setattr(shortcut, "LARGE_BYTES", 0)
+    model = Net(run, torch.nn.Linear(4, 3))
+    assert_checks_are_real(model, data, gx.explain(model, data, nodes=[3, 4]))
 
 
 def test_values_too_large_to_keep_are_computed_again(data, monkeypatch):

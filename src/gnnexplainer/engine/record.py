@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from gnnexplainer.engine.shortcut import Shortcut
 from gnnexplainer.engine.sparse import Matrices
 from gnnexplainer.engine.tape import RESHAPES, Node, fill
 
@@ -116,6 +117,7 @@ class Recorder(TorchDispatchMode):
         self._known: dict[Any, Node] = {}  # repeated work is recorded once
         self._on_edges: set[Node] = set()
         self._room = KEPT_BYTES
+        self._shortcut = Shortcut()
         self._hidden_value: Tensor | None = None
 
     def node(self, tensor: Tensor) -> Node:
@@ -136,6 +138,7 @@ class Recorder(TorchDispatchMode):
         kwargs = kwargs or {}
         name, pure, writes, views = _describe(func)
         if self.matrices.concern(name, args):
+            self._shortcut.settle()
             result = func(*args, **kwargs)
             with self:
                 self.matrices.restate(name, args, kwargs, result)
@@ -151,7 +154,7 @@ class Recorder(TorchDispatchMode):
             self._before_write(kwargs["out"])
             del named["out"]
             pure = _twin(func.overloadpacket, _formals(func)[:-1]) or func.overloadpacket
-        result = func(*args, **kwargs)
+        result = self._shortcut.run(func, args, kwargs, writes)
 
         if name in _DECISIONS:
             self.decisions += [arg for arg in formal if type(arg) is Node]
@@ -175,6 +178,7 @@ class Recorder(TorchDispatchMode):
 
     def finish(self) -> None:
         """Undoes the model's writes to its inputs and its own state, and lets go of its tensors."""
+        self._shortcut.settle()
         for tensor, past in reversed(self.overwritten):
             tensor.data.copy_(past)
         if self.hidden is not None and self._hidden_value is not None:
@@ -215,7 +219,12 @@ class Recorder(TorchDispatchMode):
                 self._on_edges.add(node)
             if result.layout != torch.strided:
                 node.value = result
-            elif not views and op is not fill and self._worth_keeping(result, on_edges):
+            elif (
+                not views
+                and op is not fill
+                and not self._shortcut.is_pending(result)
+                and self._worth_keeping(result, on_edges)
+            ):
                 self._hold(node, result)
         return node
 

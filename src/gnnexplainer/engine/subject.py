@@ -157,11 +157,11 @@ class Subject:
                 result = self._call(data)
             place = self._head.place if self._head else self._locate(result, recorder)
             with recorder:
-                values = fetch(result, place, self.rows)
+                values = fetch(result, place, self.rows).clone()
             return (
                 place,
                 recorder.node(values),
-                self._widen(values.clone()),
+                self._widen(values),
                 state != _random_state(self.device),
             )
 
