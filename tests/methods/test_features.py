@@ -23,7 +23,7 @@ def mostly_ones(width, column):
 @pytest.mark.parametrize("kind", ["float", "integer", "numpy"])
 def test_a_decisive_zero_ranks_first_and_unused_features_score_zero(width, kind):
     def run(_, data):
-        total = gather(1 - 4 * data.x[:, 3:4] + 0.3 * data.x[:, 1:2], data.edge_index)
+        total = gather(1 - 4 * data.x[:, 3:4] + 2 * data.x[:, 1:2], data.edge_index)
         return above(0)(torch.from_numpy(total.numpy() * 1) if kind == "numpy" else total)
 
     data = mostly_ones(width, 3)
@@ -81,3 +81,14 @@ def test_edges_are_the_same_without_features(method):
         with_.subgraph, without.subgraph
     )
     assert without.feature_scores is None and with_.feature_scores.max() == pytest.approx(1, abs=0.5)
+
+
+def test_features_of_slight_effect_are_not_named_beside_an_edge_feature_that_decides():
+    def run(_, data):
+        messages = data.edge_attr[:, :1] + 0.01 * data.x[data.edge_index[0]].sum(1, keepdim=True)
+        return above(0)(torch.zeros(60, 1).index_add(0, data.edge_index[1], messages))
+
+    data = graph(RING, torch.rand(60, 3))
+    data.edge_attr = torch.rand(120, 2)
+    (e,) = gx.explain(Net(run), data, nodes=[0])
+    assert e.top_edge_features == [0] and e.top_features == [] and not e.feature_scores.any()

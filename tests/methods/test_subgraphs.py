@@ -58,7 +58,7 @@ def test_the_best_edge_that_touches_the_subgraph_joins_next(seed):
     draw = np.random.default_rng(seed)
     owner, ends = np.sort(draw.integers(3, size=50)), draw.integers(15, size=(2, 50))
     scores = draw.permutation(50) / 50
-    ranks, reach = grow(Slots(3, owner, np.arange(50), ends, np.arange(3)[:, None]), scores, 12)
+    ranks, reach = grow(Slots(3, owner, np.arange(50), ends, np.arange(3)[:, None]), scores, 0 * owner, 12)
     for target in range(3):
         reached, order = {target}, []
         free = set((owner == target).nonzero()[0])
@@ -123,3 +123,65 @@ def test_a_small_component_is_chosen_only_if_it_holds(threshold, in_pair):
     shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(14))
     (e,) = gx.explain(Net(run), [graph(shape, [[10.0]] * 2 + [[1.0]] * 14)], graphs=[0])
     assert e.check.ok and (kept(e) == {(0, 1)}) == in_pair
+
+
+@pytest.mark.parametrize("size", [None, 2, 3])
+def test_a_reason_in_each_of_two_components_gets_a_piece_in_each(size):
+    def run(_, data):
+        bonds = G.global_add_pool(data.x * gather(data.x, data.edge_index), data.batch)
+        return above(2)(bonds.prod(1, keepdim=True))
+
+    x = torch.zeros(10, 2)
+    x[:2, 0] = x[4:6, 1] = 1
+    salt = [graph(nx.disjoint_union_all(map(nx.path_graph, (4, 4, 2))), x)]
+    found = gx.explain(Net(run), salt, graphs=[0], size=size)
+    assert kept(found[0]) == {(0, 1), (4, 5)} and found[0].check.ok
+    assert sorted(found[0].top_features) == [0, 1]
+    assert_checks_are_real(Net(run), salt, found)
+
+
+def pooled(head):
+    """`head` of the sum of all messages in a graph."""
+    return Net(lambda _, data: head(G.global_add_pool(gather(data.x, data.edge_index), data.batch)))
+
+
+def test_pieces_that_do_not_hold_either_give_way_to_one_component():
+    shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(8))
+    graphs = [graph(shape, [[2.0]] * 2 + [[1.0]] * 8)]
+    found = gx.explain(pooled(above(18.5)), graphs, graphs=[0], size=3)
+    assert not found[0].check.ok and found[0].size == 3 and found[0].pairs().min() >= 2
+    assert_checks_are_real(pooled(above(18.5)), graphs, found)
+
+
+def test_a_stray_component_is_not_chosen_for_holding_as_no_edge_would():
+    shape = nx.disjoint_union(nx.path_graph(2), nx.cycle_graph(200))
+    (e,) = gx.explain(pooled(above(-1.5)), [graph(shape, [[0.2]] * 2 + [[0.01]] * 200)], graphs=[0])
+    assert e.check.ok and e.pairs().min() >= 2
+
+
+def test_an_automatic_size_stays_small_where_nothing_stands_out():
+    (chunk,) = gx.Explainer(summing(above(-1)), star([1.0] * 20)).chunks(nodes=[0])
+    scores = np.float32([1, *np.linspace(0.8, 0.7, 9), *[0.5] * 10])
+    solution = choose(chunk.problem, chunk.goal, scores, None, True)
+    assert solution.size[0] == 1 and solution.ok[0]
+
+
+def test_a_model_that_only_counts_gets_the_edges_that_it_counts():
+    x = torch.zeros(40, 1)
+    x[[5, 11]] = 1
+    model = summing(lambda h: above(0.5, 4)((h > 1.5).float()), hops=2)
+    (e,) = gx.explain(model, graph(nx.balanced_tree(3, 3), x), nodes=[0])
+    assert e.check.ok and kept(e) == {(0, 1), (1, 5), (0, 3), (3, 11)}
+
+
+@pytest.mark.parametrize("size", [None, 3])
+def test_a_subgraph_on_which_the_model_gives_nan_is_not_chosen(size):
+    def run(_, data):
+        total = gather(data.x, data.edge_index)
+        return above(1)(total[:, :1] + 0 * (total[:, 1:] - 0.01).sqrt())
+
+    data = graph(nx.star_graph(6), [[0, 1], [5, 0], [4, 0], [1, 0], [0.9, 0], [0.8, 0], [0.5, 1]])
+    (e,) = gx.explain(Net(run), data, nodes=[0], size=size, signed=True)
+    assert e.check.ok and (0, 6) in kept(e) and e.edge_mask().isfinite().all()
+    c = gx.counterfactual(Net(run), data, nodes=[0])[0]
+    assert not c.found or np.isfinite(c.after)

@@ -45,7 +45,7 @@ class _Cuts:
         """Whether each prediction changes, and how much still stands in the way."""
         outputs = self.problem.hard(~cut)
         support = self.goal.support(outputs) * self.direction
-        changed = (self.goal.holds(outputs) != self.held) & ~support.isnan()
+        changed = (self.goal.holds(outputs) != self.held) & ~outputs.isnan().any(1)
         return changed.cpu().numpy(), support.cpu().numpy()
 
     def greedy(self) -> np.ndarray:

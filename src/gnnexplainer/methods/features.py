@@ -17,7 +17,7 @@ from gnnexplainer.problem import Problem
 STEPS = 16
 WIDE, WIDE_STEPS = 128, 4  # with more features than this, a step is dear and a draw varies less
 FAVOUR = 0.5  # a value that speaks for the label gains up to this share, and one against it loses it
-NOISE = 1e-4  # a score below this is 0
+NOISE = 0.05  # a feature with less than this share of the best one's effect scores 0
 
 
 def score_features(problem: Problem, goal: Goal, options: Options) -> dict[Any, np.ndarray]:

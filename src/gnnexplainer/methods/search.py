@@ -15,7 +15,7 @@ SPARE = 24  # the edges, beyond the subgraph's own, that may take their place
 
 
 def search(
-    problem: Problem, goal: Goal, ranks: np.ndarray, failed: np.ndarray, size: np.ndarray
+    problem: Problem, goal: Goal, ranks: np.ndarray, pieces: np.ndarray, failed: np.ndarray, size: np.ndarray
 ) -> np.ndarray:
     """[S]: for the `failed` targets, a connected subgraph of at most `size` [T] that holds, or nothing.
 
@@ -33,13 +33,18 @@ def search(
         noise = uniform(slot_keys(problem.slots.take(slots, local, targets), round_), trials[:, None])
         copy = local + len(targets) * trials[:, None]
         copies = problem.slots.take(np.tile(slots, len(trials)), copy.ravel(), np.tile(targets, len(trials)))
-        grown, reach = grow(copies, 1 / (1 + order + SHAKES * noise).ravel(), size[targets].max())
+        shaken = 1 / (1 + order + SHAKES * noise).ravel()
+        grown, reach = grow(copies, shaken, np.tile(pieces[slots], len(trials)), size[targets].max())
         keep = grown.reshape(copy.shape) < np.minimum(reach[copy], size[owner[slots]])
         _, holds, support = judge(goal, targets, evaluate(problem, slots, targets, keep))
 
         done = holds[:, local].any(0)
         found[slots] = done & keep[holds.argmax(0)[local], np.arange(len(slots))]
-        support = np.nan_to_num(support / goal.scale.cpu().numpy()[targets]).clip(-1e6, 1e6).astype(float)
+        support = (
+            np.nan_to_num(support / goal.scale.cpu().numpy()[targets], nan=-np.inf)
+            .clip(-1e6, 1e6)
+            .astype(float)
+        )
         weights = softmax(3 * support / (support.std(0) + 1e-2), axis=0)
         slots, order = slots[~done], (weights[:, local] * ~keep).sum(0)[~done] / 2
     return found

@@ -11,7 +11,8 @@ from gnnexplainer.methods.trials import evaluate, judge
 from gnnexplainer.problem import Problem
 
 SHOWN = 12  # an automatic size exceeds this only to keep the prediction
-LARGEST = 2000  # and never this
+FEW = 4  # nor this, unless a clear drop ends it
+LARGEST = 2000  # no automatic size exceeds this
 FAINT = 0.03  # a drop between scores below this is no drop to speak of
 CLEAR = 1.5  # scores that fall by this factor mark the end of a subgraph
 NEGLIGIBLE = 1e-4  # a subgraph is not filled up with edges below this score
@@ -21,14 +22,15 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     """The subgraphs of at most `size` edges, or else the smallest that show what stands out and hold."""
     owner, count = problem.slots.owner, problem.slots.count
     limit, everyone = max(size or 0, EVERY_SIZE), np.ones(count, dtype=bool)
-    nested = _Nested(problem, goal, priorities(problem, goal, scores))
+    nested = _Nested(problem, goal, *priorities(problem, goal, scores))
     nested.grow(everyone, limit)
     most = np.minimum(nested.reach, size or limit)
     worthy = (scores > NEGLIGIBLE) & (nested.ranks < most[owner])
     wanted = peak(nested.ranks[worthy] + 1, owner[worthy], count)
     if size is None:
         drops = nested.drops()
-        wanted = np.minimum(wanted, SHOWN - _first_best(drops[:, ::-1]))
+        ends = drops * ((drops >= CLEAR) | (np.arange(SHOWN + 1) <= FEW))
+        wanted = np.minimum(wanted, SHOWN - _first_best(ends[:, ::-1]))
     nested.measure(everyone, wanted)
     found = nested.smallest_holding(wanted, most)
     if size is None:
@@ -39,7 +41,7 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
     if searches and (found < 0).any():
         shorter = nested.largest_holding(most)
         found = np.where((found < 0) & (4 * shorter >= 3 * wanted), shorter, found)
-        better = search(problem, goal, nested.ranks, (found < 0) & (most > 0), most)
+        better = search(problem, goal, nested.ranks, nested.pieces, (found < 0) & (most > 0), most)
         sizes = np.bincount(owner[better], minlength=count)
         if (mended := sizes > 0).any():
             nested.grow(mended, limit, better)
@@ -53,6 +55,13 @@ def choose(problem: Problem, goal: Goal, scores: np.ndarray, size: int | None, s
         nested.grow(failed, LARGEST)
         nested.measure(failed, wanted)
         found = np.where(failed, nested.smallest_holding(wanted, nested.reach), found)
+
+    # Only a subgraph that holds is worth several pieces.
+    if (failed := (found < 0) & (peak(nested.pieces, owner, count) > 0)).any():
+        nested.scores[failed[owner] & (nested.pieces > 0)] = 0
+        nested.pieces[failed[owner]] = 0
+        nested.grow(failed, limit)
+        nested.measure(failed, np.minimum(wanted, nested.reach))
 
     found = np.where(found < 0, np.minimum(wanted, nested.reach), found)
     removed = goal.value(problem.hard(nested.ranks >= found[owner])).cpu().numpy()
@@ -70,8 +79,9 @@ def _first_best(table: np.ndarray) -> np.ndarray:
 class _Nested:
     """Each target's connected subgraphs of 0, 1, 2, ... edges, and what the model makes of each alone."""
 
-    def __init__(self, problem: Problem, goal: Goal, scores: np.ndarray) -> None:
-        self.problem, self.goal, self.scores, slots = problem, goal, scores, problem.slots
+    def __init__(self, problem: Problem, goal: Goal, scores: np.ndarray, pieces: np.ndarray) -> None:
+        self.problem, self.goal, slots = problem, goal, problem.slots
+        self.scores, self.pieces = scores, pieces
         self.ranks = np.zeros(len(slots), dtype=np.int64)
         self.reach = np.zeros(slots.count, dtype=np.int64)  # the largest size grown
         self.values = np.full((slots.count, EVERY_SIZE + 1), np.nan)  # by size; NaN where not measured
@@ -83,7 +93,7 @@ class _Nested:
         own = chosen[slots.owner].nonzero()[0]
         part = slots.take(own, (chosen.cumsum() - 1)[slots.owner[own]], chosen.nonzero()[0])
         scores = self.scores[own] if first is None else (self.scores[own] + 2 * first[own]) / 3
-        self.ranks[own], self.reach[chosen] = grow(part, scores, limit)
+        self.ranks[own], self.reach[chosen] = grow(part, scores, self.pieces[own], limit)
 
     def measure(self, chosen: np.ndarray, extra: np.ndarray) -> None:
         """Evaluates the `chosen` targets anew, on the ladder of sizes and at their `extra` [T] size."""
