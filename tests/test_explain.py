@@ -160,6 +160,12 @@ def test_explanations_can_be_chosen_and_joined(data):
     assert [e.target for e in chosen] == [6, 4, 5]
 
 
+def test_a_model_that_ignores_the_edges_is_explained_by_features(data):
+    with pytest.warns(UserWarning, match="No edge reaches"):
+        (e,) = gx.explain(lambda x, edge_index: x[:, 1:3] * torch.tensor([0, 1]), data, nodes=[0])
+    assert (e.size, e.top_features) == (0, [2])
+
+
 def test_no_targets(data):
     assert len(gx.explain(gcn(), data, nodes=[])) == 0
 

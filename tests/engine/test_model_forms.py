@@ -245,7 +245,9 @@ def test_a_diagonal_that_the_model_cannot_do_without_stays(data):
             return self.layers(x, lambda h: (adj / adj.sum(1, keepdim=True)) @ h)
 
     model, adj = Normalises(), to_dense_adj(data.edge_index)[0] + torch.eye(14)
-    for e in gx.explain(model, (data.x, adj), nodes=NODES):
+    with pytest.warns(UserWarning, match="diagonal"):
+        found = gx.explain(model, (data.x, adj), nodes=NODES)
+    for e in found:
         kept = torch.eye(14).index_put(tuple(adj.nonzero()[e.subgraph].t()), torch.tensor(1.0))
         assert e.check.kept == pytest.approx(
             model(data.x, kept)[e.target].softmax(0)[e.label].item(), abs=1e-6

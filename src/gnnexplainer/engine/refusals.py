@@ -1,5 +1,7 @@
 """Models that run, but whose explanations would be about something else than the user thinks."""
 
+import warnings
+
 import numpy as np
 
 from gnnexplainer.engine.masking import is_masked_segment
@@ -25,16 +27,16 @@ def refuse_other_graphs(subject: Subject) -> None:
             and not matrix.featured
         )
 
-    if (
-        not tape.output.masked
-        and any(map(is_foreign, ancestors(tape.output)))
-        and agree(subject, subject.empty, tape.full)
-    ):
+    if tape.output.masked or not agree(subject, subject.empty, tape.full):
+        return
+    if any(map(is_foreign, ancestors(tape.output))):
         raise ValueError(
             "The model passes messages over edges other than the data's edge_index (a graph that it has "
             "stored, or another attribute), so deleting those changes nothing. Put all its edges into "
             "edge_index, and hand them to it with forward=lambda model, data: ..."
         )
+    if subject.graph.edge_count:
+        warnings.warn("No edge reaches the model's output, so only features can explain it.", stacklevel=2)
 
 
 def refuse_other_types(subject: Subject) -> None:

@@ -1,6 +1,7 @@
 """The real model on the real graph: the truth that every replay is held against."""
 
 import random
+import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -85,6 +86,11 @@ class Subject:
                 raise error from error.__cause__
         # A model that divides by degrees needs the diagonal that its user added to the matrix.
         if graph.has_diagonal and self.tape.full.isfinite().all() and not self.empty.isfinite().all():
+            warnings.warn(
+                "The model gives no result without the loops on its matrix's diagonal, so they are never "
+                "deleted: every check is of the subgraph together with those loops.",
+                stacklevel=2,
+            )
             graph.keep_diagonal()
             self._evaluated.clear()
             del self.empty
