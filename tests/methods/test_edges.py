@@ -62,11 +62,21 @@ def test_a_regressor_is_explained_alike_in_any_unit(unit):
     torch.testing.assert_close(one.edge_mask(), other.edge_mask())
 
 
-def test_in_doubt_an_edge_against_the_label_ranks_between_its_reasons_and_idle_edges():
+def test_where_effects_add_up_an_edge_against_the_label_ranks_between_its_reasons_and_idle_edges():
     data = star([2.0, 1.5, 1.0, -3.0, 0.01, 0.02, 0.0])
     (e,) = gx.explain(summing(above(1)), data, nodes=[0])
     scores = by_leaf(e.edge_mask(), data)
     assert scores[:3].min() > scores[3] > scores[[4, 6]].max()
+
+
+@pytest.mark.parametrize("scale", [0.01, 100])
+def test_how_sure_the_model_is_does_not_change_the_scores(scale):
+    data = graph(nx.wheel_graph(9), torch.randn(9, 1))
+    one, other = (
+        gx.explain(summing(lambda x, s=s: above(-2, s)(x.sin()), hops=2), data, nodes=[1])[0]
+        for s in (1, scale)
+    )
+    torch.testing.assert_close(one.edge_mask(), other.edge_mask(), atol=1e-4, rtol=0)
 
 
 def test_a_decisive_edge_to_a_hub_of_another_class_ranks_first():

@@ -21,19 +21,18 @@ from gnnexplainer.problem import Problem
 
 STEPS = 13  # a quarter of them descend, and the others make the start
 
-# log P is flat where P is near 1, and there the penalties decide; in doubt, the likelihood does.
-# A pair is a setting's value for a certain label, and for one whose probability is below 1 - UNSURE.
-UNSURE = 0.07
+# Where edges act together, as in a motif, one edge's gradient says little, and its neighbours' count too.
+# A pair is a setting's value for such a target, and for one whose edges each add their own effect.
+DRIFT = 0.15, 0.09  # how far the gains shift between edges during the fade, which tells the two apart
 AGAINST = 0.7, 0.0  # the share of its gain that an edge gets for speaking against the label
 SMOOTHING = 0.65, 0.1  # how far a gain moves towards those of the edges next to it, in each round
-LAPLACIAN = 100.0, 1.0  # the price of an edge beyond a change of class, where another edge's is 1
+LAPLACIAN = 100.0, 0.0  # the further price of an edge beyond a change of class, where another edge's is 1
 ENTROPY = 0.02
 
 BARGAIN = 3.0  # an edge is wholly in the mask down to a ratio this many times below the best
-LEFT = 0.2  # of an edge that a mask leaves out, so that it still has a gradient
-KEPT, REMOVED = 0.225, 0.675  # the weights of steps on the mask and on its complement; the start's is 1
+LEFT = 0.15  # of an edge that a mask leaves out, so that it still has a gradient
+KEPT, REMOVED = 0.25, 0.75  # the weights of steps on the mask and on its complement; the start's is 1
 REASONS = 11  # the best edges for the label, which an edge against it does not outrank
-FLOOR = 0.004  # an edge that moves a certain prediction scores this, or as much as it moves it
 
 
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
@@ -42,19 +41,19 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     descents = steps // 4
     targets = Segments(problem.slots.owner, problem.slots.count, whole.device)
     graph = Neighbourhoods(problem.slots)
-    doubt = targets.spread(_doubt(problem, goal)).to(whole)
-    against = whole if goal.output == "regression" else _blend(AGAINST, doubt)
-    smooth = smoother(graph, targets, _blend(SMOOTHING, doubt))
-    penalties = Penalties(1.0, ENTROPY, LAPLACIAN[0] * (LAPLACIAN[1] / LAPLACIAN[0]) ** doubt**4 - 1)
-    differs = whole.new_tensor(_beyond(problem, goal, graph))
 
     # The start: all edges fade together, through levels that the seed shifts a little.
     even = np.linspace(1, 0, steps - descents, endpoint=False)[:, None]
     levels = whole.new_tensor(even - even[-1] * (options.seed * GOLDEN % 1) / 3)
     slopes = evidence_gradients(problem, goal, levels.expand(-1, len(whole)))
-    matter = edges_matter(problem, goal, slopes.abs().amax(0))
-    gain = (torch.maximum(slopes, -against * slopes) * levels**1.5).sum(0) / (levels**1.5).sum()
-    influence = targets.relative((slopes.abs() * levels**4).sum(0))
+    weights = levels[:, 0] ** 3 / (levels**3).sum()
+
+    additive = _additivity(targets, slopes, weights)
+    against = whole if goal.output == "regression" else _blend(AGAINST, additive)
+    smooth = smoother(graph, targets, _blend(SMOOTHING, additive))
+    penalties = Penalties(1.0, ENTROPY, _blend(LAPLACIAN, additive))
+    differs = whole.new_tensor(_beyond(problem, goal, graph))
+    gain = (weights[:, None] * torch.maximum(slopes, -against * slopes)).sum(0)
 
     def ratio(mask: Tensor) -> Tensor:
         return targets.relative(smooth(gain) / penalties.price(mask, differs))
@@ -67,20 +66,21 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
         slope = edge_gradient(problem, goal.evidence, LEFT + (1 - LEFT) * shown)
         gain += torch.maximum(slope, -against * slope) * (weight / descents)
 
-    results = ratio(mask) * matter, influence * matter, doubt
+    matter = edges_matter(problem, goal, slopes.abs().amax(0))
+    results = ratio(mask) * matter, targets.relative(slopes[0].abs()) * matter, additive
     return _with_floor(problem, *(one.float().cpu().numpy() for one in results))
 
 
-def _doubt(problem: Problem, goal: Goal) -> Tensor:
-    """[T]: from 0 for a certain label to 1. A graph has no anchor, so it leans more on the penalties."""
-    doubt = ((-goal.evidence(goal.full)).sigmoid() / UNSURE).clamp(max=1).nan_to_num(1.0)
-    if goal.output == "regression":
-        return torch.ones_like(doubt)
-    return doubt if problem.slots.anchors.size else doubt / 2
+def _additivity(targets: Segments, slopes: Tensor, weights: Tensor) -> Tensor:
+    """[S]: 1 for a target whose edges keep their shares of the `slopes` [R, S] as they fade, down to 0."""
+    shares = slopes.T / targets.spread(targets.sum(slopes.T.abs())).clamp(min=1e-30)
+    usual = (shares * weights).sum(1, keepdim=True)
+    drift = targets.sum(((shares - usual).abs() * weights).sum(1))
+    return targets.spread(((drift - DRIFT[0]) / (DRIFT[1] - DRIFT[0])).clamp(0, 1))
 
 
-def _blend(pair: tuple[float, float], doubt: Tensor) -> Tensor:
-    return pair[0] + (pair[1] - pair[0]) * doubt
+def _blend(pair: tuple[float, float], additive: Tensor) -> Tensor:
+    return pair[0] + (pair[1] - pair[0]) * additive
 
 
 def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
@@ -101,7 +101,9 @@ def _beyond(problem: Problem, goal: Goal, graph: Neighbourhoods) -> np.ndarray:
     return beyond & goal.holds(problem.hard(~beyond)).cpu().numpy()[owner]
 
 
-def _with_floor(problem: Problem, scores: np.ndarray, influence: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+def _with_floor(
+    problem: Problem, scores: np.ndarray, influence: np.ndarray, additive: np.ndarray
+) -> np.ndarray:
     """Lifts the edges that move the output but are no reason for it above those that do nothing.
 
     They come after the `REASONS`, and before the third of the edges that have the least influence.
@@ -113,5 +115,5 @@ def _with_floor(problem: Problem, scores: np.ndarray, influence: np.ndarray, dou
 
     counts = np.diff(bounds)
     after_reasons = 0.9 * nth_lowest(scores, (counts - 1 - REASONS).clip(min=0))
-    floor = doubt * np.maximum(nth_lowest(influence, counts // 3), after_reasons) + (1 - doubt) * FLOOR
+    floor = additive * np.maximum(nth_lowest(influence, counts // 3), after_reasons)
     return np.maximum(scores, np.minimum(influence, floor * (1 + influence / 100))).astype(np.float32)
