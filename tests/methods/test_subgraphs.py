@@ -166,6 +166,14 @@ def test_an_automatic_size_stays_small_where_nothing_stands_out():
     assert solution.size[0] == 1 and solution.ok[0]
 
 
+@pytest.mark.parametrize(("way", "size"), [([0.06], 3), ([0.06] * 5, 1)])
+def test_an_automatic_size_takes_one_weak_edge_to_reach_a_fair_one_but_no_run_of_them(way, size):
+    scores = np.float32([1, *way, 0.45, 0.02])
+    path = graph(nx.path_graph(len(scores) + 1), torch.ones(len(scores) + 1, 1))
+    (chunk,) = gx.Explainer(pooled(above(-1)), [path]).chunks(graphs=[0])
+    assert choose(chunk.problem, chunk.goal, scores, None, True).size[0] == size
+
+
 def test_a_model_that_only_counts_gets_the_edges_that_it_counts():
     x = torch.zeros(40, 1)
     x[[5, 11]] = 1

@@ -117,7 +117,10 @@ class _Nested:
         table = np.zeros((len(self.reach), EVERY_SIZE))
         table[owner[near], self.ranks[near]] = self.scores[near]
         ahead = np.maximum.accumulate(table[:, ::-1], axis=1)[:, ::-1] + FAINT  # the best from each rank on
-        drops = np.hstack([np.zeros((len(table), 1)), ahead[:, :SHOWN] / ahead[:, 1 : SHOWN + 1]])
+        # One weak edge may connect a strong one, but a run of them is padding.
+        second_weakest = np.sort(np.where(np.tri(SHOWN, dtype=bool), table[:, None, :SHOWN], 1))[:, :, 1]
+        before = np.minimum(ahead[:, :SHOWN], second_weakest + FAINT)
+        drops = np.hstack([np.zeros((len(table), 1)), before / ahead[:, 1 : SHOWN + 1]])
         # Running out of edges is no steeper than any clear drop.
         return np.where(np.arange(SHOWN + 1) == self.reach[:, None], drops.clip(max=CLEAR), drops)
 
