@@ -8,11 +8,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as G
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import add_self_loops, scatter, to_undirected
 
 import gnnexplainer as gx
 from gnnexplainer.engine import engine, record, shortcut
+from gnnexplainer.engine.subject import Subject
 from tests.engine.truth import Net, assert_checks_are_real, random_graph, typed_graph
 
 
@@ -164,6 +166,42 @@ def test_a_model_that_ignores_the_edges_is_explained_by_features(data):
     with pytest.warns(UserWarning, match="No edge reaches"):
         (e,) = gx.explain(lambda x, edge_index: x[:, 1:3] * torch.tensor([0, 1]), data, nodes=[0])
     assert (e.size, e.top_features) == (0, [2])
+
+
+@pytest.mark.parametrize(
+    ("decode", "recordings"),
+    [
+        (lambda z, pairs: (z[pairs[0]] * z[pairs[1]]).sum(1).sigmoid(), 2),
+        (lambda z, pairs: torch.cat([z[pairs[0]], z[pairs[1]]], 1).tanh().sum(1), 2),
+        (lambda z, pairs: z[pairs].prod(0).sum(1) + (pairs[0] > pairs[1]), 8),
+        (lambda z, pairs: z[pairs[0]].sum(1) * z[pairs[1].tolist()].sum(1), 8),
+    ],
+)
+def test_further_links_reuse_the_recording_where_that_is_right(decode, recordings, data, monkeypatch):
+    model = Net(lambda layers, d: decode(layers[0](d), d.edge_label_index), gcn())
+    links, explainer, recorded = [(0, 5), (9, 2), (3, 30), (5, 0)], gx.Explainer(model, data), []
+    expected = [gx.explain(model, data, links=[link])[0] for link in links]
+    plain = Subject.record
+    monkeypatch.setattr(Subject, "record", lambda *args: recorded.append(1) or plain(*args))
+    found = [explainer.explain(links=[link])[0] for link in links]
+    assert_equal(found, expected)
+    assert [e.check for e in found] == [e.check for e in expected]
+    assert len(recorded) == recordings
+
+
+@pytest.mark.parametrize("make", [G.GCN, G.GAT, lambda *sizes: G.GraphSAGE(*sizes, aggr="max")])
+def test_a_step_never_reads_a_value_back_to_the_host(make, data):
+    class Watch(TorchDispatchMode):
+        def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+            tags.update(func.tags)
+            return func(*args, **(kwargs or {}))
+
+    chunk, tags = next(gx.Explainer(make(4, 8, 2, 3), data).chunks(nodes=range(9))), set()
+    goal, mask = chunk.goal, torch.full((len(chunk.problem.slots),), 0.5, requires_grad=True)
+    with Watch():
+        goal.margin(chunk.problem.soft(mask)).sum().backward()
+    assert mask.grad.any()
+    assert tags.isdisjoint({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape})
 
 
 def test_no_targets(data):

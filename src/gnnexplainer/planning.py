@@ -40,6 +40,7 @@ class Planner:
     def __init__(self, caller: Caller, source: Any, undirected: bool | None, output: Output | None) -> None:
         self._caller, self._source, self._undirected, self._output = caller, source, undirected, output
         self._node_engines: dict[str, Engine] = {}
+        self._link_engines: dict[Any, Engine] = {}  # the last of each edge type
 
     def targets(self, task: Task, wanted: Any) -> Targets:
         """The targets that `nodes=`, `links=` or `graphs=` names."""
@@ -126,16 +127,29 @@ class Planner:
         """One recording for several links or graphs, unless the model gives them other outputs than alone."""
         if targets.task == "graph" and "adj" in members[0].data:
             return None
-        alone = self._subject(targets, members[-1:]).tape.full
         # A lone target goes in twice, so that the axis of the targets cannot be mistaken.
         graph, prediction = self._inputs(targets, [*members] * (1 + (len(members) == 1)))
-        try:
-            subject = Subject(self._caller, graph, prediction)
-        except ValueError:
-            return None
-        together = subject.tape.full[-1:]
-        alike = together.shape == alone.shape and agree(subject, together, alone)
-        return Engine(subject, self._pools(targets)) if alike else None
+        last = self._link_engines.get(targets.kind)
+        if (
+            last
+            and last.reason is None
+            and last.subject.rows == prediction.rows
+            and (subject := last.subject.relinked(graph))
+        ):
+            engine = Engine(subject, like=last)
+        else:
+            alone = self._subject(targets, members[-1:]).tape.full
+            try:
+                subject = Subject(self._caller, graph, prediction)
+            except ValueError:
+                return None
+            together = subject.tape.full[-1:]
+            if together.shape != alone.shape or not agree(subject, together, alone):
+                return None
+            engine = Engine(subject, self._pools(targets))
+        if targets.task == "link":
+            self._link_engines[targets.kind] = engine
+        return engine
 
     def _subject(self, targets: Targets, members: Sequence[Any]) -> Subject:
         return Subject(self._caller, *self._inputs(targets, members))

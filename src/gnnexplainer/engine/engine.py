@@ -12,7 +12,7 @@ from torch import Tensor
 from gnnexplainer.engine import probes
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.general import GeneralProblem, Gradients
-from gnnexplainer.engine.lower import lower
+from gnnexplainer.engine.lower import Known, lower
 from gnnexplainer.engine.program import Program
 from gnnexplainer.engine.proof import Proof
 from gnnexplainer.engine.refusals import refuse_other_graphs, refuse_other_types
@@ -33,7 +33,11 @@ BYTES_PER_NUMBER = 16  # with its gradient and its indices
 class Engine:
     """One recording of a model on a graph. `reason` says why it is not sliced, if it is not."""
 
-    def __init__(self, subject: Subject, pool: Callable[[Any], Tensor] | None = None) -> None:
+    def __init__(
+        self, subject: Subject, pool: Callable[[Any], Tensor] | None = None, like: "Engine | None" = None
+    ) -> None:
+        """`like` is an engine whose tape shares nodes with this one's."""
+        self._known: tuple[Known, Known] = like._known if like else ({}, {})  # without and with features
         self.subject = subject
         self.pool = pool or subject.graph.pool  # the rows that a kind of features is drawn from
         self.reason = subject.tape.hazard
@@ -42,7 +46,7 @@ class Engine:
         if subject.rows == 1 and subject.task != "node":
             self.reason = "its targets cannot be batched"
         try:
-            self._program = None if self.reason else lower(subject.tape.output, {})
+            self._program = None if self.reason else lower(subject.tape.output, {}, self._known[0])
         except Unsliceable as error:
             self.reason = str(error)
         refuse_other_graphs(subject)
@@ -89,7 +93,7 @@ class Engine:
     def feature_program(self) -> Program | None:
         """The program in which features vary, if there is one and it agrees with the model."""
         try:
-            program = lower(self.subject.tape.output, self.subject.tape.features)
+            program = lower(self.subject.tape.output, self.subject.tape.features, self._known[1])
         except Unsliceable:
             return None
         return program if self._proof.follows_features(program) else None

@@ -11,16 +11,21 @@ from gnnexplainer.engine.program import Features, Map, Program, Read, Table
 from gnnexplainer.engine.rules import Unsliceable, rule_for
 from gnnexplainer.engine.tape import HALF, Node, ancestors, substitute
 
+Known = dict[tuple[Node, int], Read]
 
-def lower(output: Node, features: Mapping[Node, Any]) -> Program:
+
+def lower(output: Node, features: Mapping[Node, Any], known: Known) -> Program:
     """The program for the rows of `output`, in which `features` (leaves and their kinds) may vary.
 
+    `known` has what is lowered already, and is left with what this output needs.
     Raises `Unsliceable`, naming the operation, if a row cannot be computed apart from the others.
     """
-    depth = sys.getrecursionlimit()
-    sys.setrecursionlimit(depth + 8 * len(ancestors(output)))
+    depth, nodes = sys.getrecursionlimit(), set(ancestors(output))
+    for key in [key for key in known if key[0] not in nodes]:
+        del known[key]
+    sys.setrecursionlimit(depth + 8 * len(nodes))
     try:
-        return Program(Lowering(features, output).rows(output, 0), output.device)
+        return Program(Lowering(features, output, known).rows(output, 0), output.device)
     finally:
         sys.setrecursionlimit(depth)
 
@@ -28,10 +33,10 @@ def lower(output: Node, features: Mapping[Node, Any]) -> Program:
 class Lowering:
     """What rules build with. A tensor whose rows lie along `axis` becomes a value with that axis first."""
 
-    def __init__(self, features: Mapping[Node, Any], output: Node) -> None:
+    def __init__(self, features: Mapping[Node, Any], output: Node, known: Known) -> None:
         self.dtype = torch.float32 if output.dtype in HALF else output.dtype
         self._features = features
-        self._known: dict[tuple[Node, int], Read] = {}
+        self._known = known
 
     def live(self, node: Node) -> bool:
         """Whether a node can differ from what was recorded."""

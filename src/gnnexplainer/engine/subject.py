@@ -1,10 +1,11 @@
 """The real model on the real graph: the truth that every replay is held against."""
 
+import copy
 import random
 import warnings
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from gnnexplainer.engine.hazards import find_hazard
 from gnnexplainer.engine.identity import Identity
 from gnnexplainer.engine.masking import apply_masks
 from gnnexplainer.engine.record import Recorder
+from gnnexplainer.engine.relink import relink
 from gnnexplainer.engine.tape import RESHAPES, Node, ancestors, widen
 from gnnexplainer.explanation import Output, Task
 from gnnexplainer.inputs.caller import Caller, UnknownParameter
@@ -54,6 +56,7 @@ class Tape:
     decisions: list[Node]  # the values that Python code looked at
     imports: bool  # whether numbers came from outside PyTorch
     inputs: frozenset[Node]  # the leaves that came from the data
+    links: Node | None  # the leaf of `edge_label_index`, unless Python may have read it
     hazard: str | None  # why the tape does not hold once edges are deleted
     precision: float  # the epsilon of its coarsest type
 
@@ -144,6 +147,20 @@ class Subject:
         """The logits with no edge at all."""
         return self.outputs(np.zeros(self.graph.unit_count, dtype=bool))
 
+    def relinked(self, graph: Graph) -> "Subject | None":
+        """The subject for as many other links of the same graph, if its tape can serve them."""
+        tape, store = self.tape, store_of(graph.data, self.kind)
+        attributes = {key for key in [*store, *store_of(self.graph.data, self.kind)] if "edge_label_" in key}
+        if tape.links is None or attributes != {"edge_label_index"}:
+            return None
+        if (moved := relink(tape.output, tape.decisions, tape.links, store.edge_label_index)) is None:
+            return None
+        subject = copy.copy(self)
+        vars(subject).pop("empty", None)
+        subject.graph, subject._evaluated = graph, {}
+        subject.tape = replace(tape, output=moved[0], links=moved[1], full=self._widen(moved[0].tensor()))
+        return subject
+
     def record(self, keep: np.ndarray | None) -> Tape:
         """A tape of the model on the graph with only the units `keep` left."""
         graph, recorder = self.graph, Recorder()
@@ -152,6 +169,7 @@ class Subject:
         inputs = [value for store in data.stores for value in store.values() if isinstance(value, Tensor)]
         leaves = frozenset(recorder.node(value) for value in inputs if value.layout == torch.strided)
         features = {recorder.node(store_of(data, kind)[feature_key(kind)]): kind for kind in graph.features()}
+        links = recorder.node(store_of(data, self.kind).edge_label_index) if self.task == "link" else None
         attributes = [recorder.node(tensor) for tensor in graph.edge_attributes(data)]
         for tensor, units, is_matrix in graph.carriers(data, edges):
             (recorder.matrices if is_matrix else recorder).watch(tensor, units)
@@ -193,6 +211,7 @@ class Subject:
             decisions=recorder.decisions,
             imports=any(node in floats and node.shape for node in recorder.imported),
             inputs=leaves,
+            links=None if any(node in used and node.shape for node in recorder.imported) else links,
             hazard=find_hazard(output, recorder.decisions, attributes, identity),
             precision=max(
                 torch.finfo(t).eps for t in {n.dtype for n in floats} | ({torch.half} if coarse else set())
