@@ -197,7 +197,7 @@ def _freeze(node: Node) -> None:
 
 
 def _is_shifted_by_its_maximum(node: Node) -> bool:
-    """Whether a node is `a - a.max()`, as in a softmax over edges, where any shift that is near enough cancels."""
+    """Whether a node is `a - a.max()`, as in a softmax, where any shift that is near enough cancels."""
     top = node.args[1] if node.name == "sub" else None
     return (
         type(top) is Node

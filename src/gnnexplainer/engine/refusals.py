@@ -40,7 +40,7 @@ def refuse_other_graphs(subject: Subject) -> None:
 
 
 def refuse_other_types(subject: Subject) -> None:
-    """Where two node types are equally many, the shape of an output does not say whose rows it has."""
+    """Where two node types are equally many, an output's shape does not say whose rows it has."""
     graph, counts = subject.graph, list(subject.graph.layout.node_counts.values())
     if subject.task != "node" or counts.count(subject.rows) < 2 or subject.kind in subject.head.place:
         return
@@ -50,7 +50,7 @@ def refuse_other_types(subject: Subject) -> None:
             nodes = groups.group[edges] + graph.layout.node_starts[subject.kind]
             if not np.all((graph.units.ends[:, groups.unit[edges]] == nodes).any(0)):
                 raise ValueError(
-                    f"The model's output does not seem to be about {subject.kind!r} nodes. Name the type that "
-                    f"it predicts, or return a dict: forward=lambda model, data: {{{subject.kind!r}: ...}}."
+                    f"The model's output does not seem to be about {subject.kind!r} nodes. Name the type "
+                    f"that it predicts, or return a dict: forward=lambda model, data: {{{subject.kind!r}: ...}}."
                 )
             return
