@@ -18,6 +18,7 @@ from torch_geometric.utils import (
 )
 
 import gnnexplainer as gx
+from gnnexplainer.engine import pooling
 from tests.engine.truth import (
     Net,
     assert_checks_are_real,
@@ -508,6 +509,18 @@ def test_features_that_pass_through_numpy_are_still_scored(seed, data):
     data.x = torch.randint(2, (14, 4), generator=torch.Generator().manual_seed(seed)).float()
     found = gx.explain(Net(run, G.GraphConv(1, 3)), data, nodes=range(0, 14, 2))
     assert {column for e in found for column in e.top_features} == {2}
+
+
+@pytest.mark.parametrize("pool", [G.global_add_pool, G.global_mean_pool, G.global_max_pool])
+def test_nodes_that_no_edge_reaches_are_pooled_once(pool, monkeypatch):
+    monkeypatch.setattr(pooling, "WORTH_SETTLING", 0)
+    settled, plain = [], pooling._settled
+    monkeypatch.setattr(pooling, "_settled", lambda *args: settled.append(1) or plain(*args))
+    graphs = [random_graph(30, 2 + 5 * n, seed=n) for n in range(3)]
+    model = Net(lambda layers, d: pool(layers[0](d.x, d.edge_index), d.batch), G.GCN(4, 8, 2, 3))
+    assert assert_masks_are_deletions(model, graphs, graphs=range(3)) == {"sliced"}
+    assert_checks_are_real(model, graphs, gx.explain(model, graphs, graphs=range(3)))
+    assert settled
 
 
 def test_a_deep_model(data):

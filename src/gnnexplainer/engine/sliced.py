@@ -10,6 +10,7 @@ from torch import Tensor
 from gnnexplainer.engine.common import RecordedProblem
 from gnnexplainer.engine.general import GeneralProblem
 from gnnexplainer.engine.hazards import reads_categories
+from gnnexplainer.engine.pooling import settle
 from gnnexplainer.engine.program import Masks, Program
 from gnnexplainer.engine.slicing import Rows, cut
 from gnnexplainer.problem import FeatureProblem, Problem, Slots
@@ -39,6 +40,9 @@ class SlicedProblem(RecordedProblem):
         copy[order] = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
         count = len(self.slots)
         program = cut(self.program, Rows(copy, targets, True), count, copy[owner] * count + slots).program
+        if settled := settle(program):
+            everyone, own = np.arange(len(targets)), np.arange(len(slots))
+            program = cut(settled, Rows(np.zeros_like(everyone), everyone, True), len(own), own).program
         return SlicedProblem(self.engine, self.rows[targets], self.slots.take(slots, owner, targets), program)
 
     def features(self) -> FeatureProblem:
