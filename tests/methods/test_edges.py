@@ -69,6 +69,12 @@ def test_where_effects_add_up_an_edge_against_the_label_ranks_between_its_reason
     assert scores[:3].min() > scores[3] > scores[[4, 6]].max()
 
 
+def test_a_strong_edge_against_the_label_outranks_faint_reasons():
+    data = star([3.0, -2.0, *[0.001] * 20])
+    scores = by_leaf(gx.explain(summing(above(0)), data, nodes=[0])[0].edge_mask(), data)
+    assert scores[0] > scores[1] > 2 * scores[2:].max()
+
+
 @pytest.mark.parametrize("scale", [0.01, 100])
 def test_how_sure_the_model_is_does_not_change_the_scores(scale):
     data = graph(nx.wheel_graph(9), torch.randn(9, 1))

@@ -26,13 +26,14 @@ STEPS = 13  # a quarter of them descend, and the others make the start
 DRIFT = 0.15, 0.09  # how far the gains shift between edges during the fade, which tells the two apart
 AGAINST = 0.7, 0.0  # the share of its gain that an edge gets for speaking against the label
 SMOOTHING = 0.65, 0.1  # how far a gain moves towards those of the edges next to it, in each round
-LAPLACIAN = 100.0, 0.0  # the further price of an edge beyond a change of class, where another edge's is 1
+LAPLACIAN = 100.0  # the price of an edge beyond a change of class in a motif, where another edge's is 1
 ENTROPY = 0.02
 
 BARGAIN = 3.0  # an edge is wholly in the mask down to a ratio this many times below the best
 LEFT = 0.15  # of an edge that a mask leaves out, so that it still has a gradient
 KEPT, REMOVED = 0.25, 0.75  # the weights of steps on the mask and on its complement; the start's is 1
 REASONS = 11  # the best edges for the label, which an edge against it does not outrank
+LEAST = 0.03  # but for faint ones: it scores at least this share of its influence
 
 
 def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
@@ -51,7 +52,7 @@ def score_edges(problem: Problem, goal: Goal, options: Options) -> np.ndarray:
     additive = _additivity(targets, slopes, weights)
     against = whole if goal.output == "regression" else _blend(AGAINST, additive)
     smooth = smoother(graph, targets, _blend(SMOOTHING, additive))
-    penalties = Penalties(1.0, ENTROPY, _blend(LAPLACIAN, additive))
+    penalties = Penalties(1.0, ENTROPY, LAPLACIAN * (1 - additive) ** 3)
     differs = whole.new_tensor(_beyond(problem, goal, graph))
     gain = (weights[:, None] * torch.maximum(slopes, -against * slopes)).sum(0)
 
@@ -116,4 +117,5 @@ def _with_floor(
     counts = np.diff(bounds)
     after_reasons = 0.9 * nth_lowest(scores, (counts - 1 - REASONS).clip(min=0))
     floor = additive * np.maximum(nth_lowest(influence, counts // 3), after_reasons)
-    return np.maximum(scores, np.minimum(influence, floor * (1 + influence / 100))).astype(np.float32)
+    lifted = np.clip(floor * (1 + influence / 100), additive * LEAST * influence, influence)
+    return np.maximum(scores, lifted).astype(np.float32)
