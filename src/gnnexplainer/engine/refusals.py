@@ -51,6 +51,6 @@ def refuse_other_types(subject: Subject) -> None:
             if not np.all((graph.units.ends[:, groups.unit[edges]] == nodes).any(0)):
                 raise ValueError(
                     f"The model's output does not seem to be about {subject.kind!r} nodes. Name the type "
-                    f"that it predicts, or return a dict: forward=lambda model, data: {{{subject.kind!r}: ...}}."
+                    "that it predicts, or return a dict by type through forward=."
                 )
             return
