@@ -517,7 +517,8 @@ def test_nodes_that_no_edge_reaches_are_pooled_once(pool, monkeypatch):
     settled, plain = [], pooling._settled
     monkeypatch.setattr(pooling, "_settled", lambda *args: settled.append(1) or plain(*args))
     graphs = [random_graph(30, 2 + 5 * n, seed=n) for n in range(3)]
-    model = Net(lambda layers, d: pool(layers[0](d.x, d.edge_index), d.batch), G.GCN(4, 8, 2, 3))
+    model = Net(lambda layers, d: pool(layers[0](d.x, d.edge_index), d.batch), G.GCN(4, 8, 2, jk="cat"))
+    model.layers[0].lin = torch.nn.Identity()
     assert assert_masks_are_deletions(model, graphs, graphs=range(3)) == {"sliced"}
     assert_checks_are_real(model, graphs, gx.explain(model, graphs, graphs=range(3)))
     assert settled

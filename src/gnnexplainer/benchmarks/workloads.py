@@ -64,8 +64,8 @@ def power_law_model(settings: Settings, architecture: str) -> nn.Module:
 
 
 def random_nodes(nodes: int, count: int) -> list[int]:
-    """The same random targets in every run."""
-    return np.random.default_rng(0).permutation(nodes)[:count].tolist()
+    """The same random targets in every run. The graphs' own seed would pick their hubs."""
+    return np.random.default_rng(2019).choice(nodes, min(count, nodes), replace=False).tolist()
 
 
 def selected(settings: Settings) -> Iterator[tuple[Row, Workload]]:

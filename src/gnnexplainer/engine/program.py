@@ -99,7 +99,7 @@ class Map(Value):
     """Each row is a function of the same row of each read."""
 
     function: Callable[..., Tensor]
-    algebra: str = ""  # "add", "mul" or "div" of its two reads, or "scale" of its one
+    algebra: str = ""  # "add", "mul" or "div" of its two reads, "scale" of its one, or "cat" of all
 
     def run(self, inputs: list[Tensor], masks: Masks) -> Tensor:
         return self.function(*inputs)

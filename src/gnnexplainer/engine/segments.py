@@ -54,15 +54,10 @@ class _Largest(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         values, top, group, index = ctx.saved_tensors
-        lowest = top - NEAR_TIE * top.abs() - 1e-20
-        shares = (values - lowest.index_select(0, group)).clamp_(min=0)
+        lowest = top - NEAR_TIE * top.abs() - 1e-12
+        shares = lowest.neg_().index_select(0, group).add_(values).clamp_(min=0)
         total = torch.zeros_like(top).scatter_add_(0, index, shares).clamp_(min=1e-30)
-        return (
-            shares.div_(total.index_select(0, group)).mul_(gradient.index_select(0, group)),
-            None,
-            None,
-            None,
-        )
+        return shares.mul_((gradient / total).index_select(0, group)), None, None, None
 
 
 @dataclass(eq=False)

@@ -153,7 +153,8 @@ class _Cutter:
             index = self._shuffles[value] if index is None else self._shuffles[value][index]
         if isinstance(built, Table) and index is not None and not (fused and built.data.is_contiguous()):
             return Read(Table.of(built.data.index_select(0, torch.from_numpy(index).to(built.data.device))))
-        return Read(built, index)
+        in_place = index is not None and len(index) == built.rows and (index[1:] > index[:-1]).all()
+        return Read(built, None if in_place else index)
 
     def _merge(self, value: Value) -> Rows:
         """One list of rows that serves all that was asked of a value."""

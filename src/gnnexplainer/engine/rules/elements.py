@@ -39,6 +39,10 @@ def pointwise(low: "Lowering", node: Node, axis: int) -> Read:
             algebra = node.name
         elif node.name != "add" and ((0 in axes and scalars[1]) or (node.name == "mul" and scalars[0])):
             algebra = "scale"
+    if algebra == "div" and node.dtype.is_floating_point and prod(node.args[1].shape) < prod(node.shape):
+        reads = [low.rows(arg, axes[place]) for place, arg in enumerate(node.args)]
+        if not axis and node.args[1].name in ("clamp", "clamp_min"):  # far cheaper to differentiate
+            return low.map(node, 0, reads, lambda rows, by: rows * by.reciprocal(), algebra)
     return low.rowwise(node, axis, axes, algebra)
 
 

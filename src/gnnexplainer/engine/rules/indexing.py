@@ -7,7 +7,7 @@ import torch
 
 from gnnexplainer.engine.algebra import factors
 from gnnexplainer.engine.masking import as_line
-from gnnexplainer.engine.program import Read, Reduce, Table
+from gnnexplainer.engine.program import Map, Read, Reduce, Table
 from gnnexplainer.engine.rules.base import MOST_PARTS, Unsliceable
 from gnnexplainer.engine.tape import HALF, Node
 
@@ -85,6 +85,18 @@ def reduce_groups(low: "Lowering", node: Node, axis: int) -> Read:
             raise Unsliceable(node)
         return low.rowwise(node, axis, {0: axis})
     entries = low.rows(node.args[0], axis)
-    reads = factors(entries) if segment.kind == "sum" else [entries]
     dtype = node.dtype if node.dtype.is_floating_point and node.dtype not in HALF else low.dtype
-    return Read(Reduce(node.shape[axis], entries.value.shape, reads, segment.kind, segment.groups, dtype))
+
+    def reduced(part: Read) -> Read:
+        reads = factors(part) if segment.kind == "sum" else [part]
+        return Read(Reduce(node.shape[axis], part.value.shape, reads, segment.kind, segment.groups, dtype))
+
+    joined = entries.value
+    if (
+        segment.groups.unit is None
+        and entries.index is None
+        and isinstance(joined, Map)
+        and joined.algebra == "cat"
+    ):
+        return low.map(node, axis, [*map(reduced, joined.reads)], joined.function)  # pool first, then join
+    return reduced(entries)

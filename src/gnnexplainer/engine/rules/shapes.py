@@ -150,7 +150,7 @@ def cat(low: "Lowering", node: Node, axis: int) -> Read:
     if len(parts) == 1:
         return low.rows(parts[0], axis)
     if dim != axis or not parts:
-        return low.rowwise(replace(node, args=(parts or node.args[0], dim)), axis, {0: axis})
+        return low.rowwise(replace(node, args=(parts or node.args[0], dim)), axis, {0: axis}, "cat")
     reads = [low.rows(part, axis) for part in parts]
     return Read(Concat(node.shape[axis], reads[0].value.shape, reads, [part.shape[axis] for part in parts]))
 
