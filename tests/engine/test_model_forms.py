@@ -524,6 +524,20 @@ def test_nodes_that_no_edge_reaches_are_pooled_once(pool, monkeypatch):
     assert settled
 
 
+def test_the_gradient_of_a_soft_mask_is_that_of_edge_weights(data):
+    def run(layers, d, weights=None):
+        hidden = torch.nn.functional.normalize(layers[0](d.x, d.edge_index, weights), dim=1)
+        return layers[1](hidden, d.edge_index, weights)
+
+    model = Net(run, G.GCNConv(4, 8), G.GraphConv(8, 3))
+    chunk = next(gx.Explainer(model, data).chunks(nodes=[5]))
+    mask = torch.linspace(0.2, 1, len(chunk.problem.slots), requires_grad=True)
+    slots, edges, _ = chunk.edges_of(np.arange(len(mask)))
+    weights = torch.ones(data.num_edges).index_put((torch.from_numpy(edges),), mask[slots])
+    ours, real = chunk.problem.soft(mask)[0, 1], run(model.layers, data, weights)[5, 1]
+    torch.testing.assert_close(torch.autograd.grad(ours, mask), torch.autograd.grad(real, mask))
+
+
 def test_a_deep_model(data):
     model = Net(lambda layers, d: layers[0](d.x, d.edge_index), G.APPNP(400, 0.1))
     assert assert_masks_are_deletions(model, data, rounds=1, nodes=[0]) == {"sliced"}

@@ -8,8 +8,9 @@ from typing import TypeGuard
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from gnnexplainer.engine.program import Concat, Masks, Program, Read, Reduce, Table, Value
+from gnnexplainer.engine.program import Concat, Program, Read, Reduce, Table, Value
 from gnnexplainer.engine.segments import Groups, reduce
 
 # Settling costs a run and a slice, so it needs this many rows to save, and at least half of all.
@@ -22,7 +23,7 @@ def settle(program: Program) -> Program | None:
         return None
     reached: dict[Value, np.ndarray] = {}
     built: dict[Value, Value] = {}
-    settled = False
+    whole: dict[Value, Tensor] = {}
     for value in program.values:
         inputs = [reached[r.value] if r.index is None else reached[r.value][r.index] for r in value.reads]
         reached[value] = _reached(value, inputs)
@@ -30,10 +31,9 @@ def settle(program: Program) -> Program | None:
             value, reads=[Read(built[read.value], read.index) for read in value.reads]
         )
         if _pools(new) and (~inputs[0]).sum() > max(WORTH_SETTLING, len(inputs[0]) // 2):
-            built[value], settled = _settled(new, inputs[0], program.device), True
-    return (
-        Program(Read(built[program.output.value], program.output.index), program.device) if settled else None
-    )
+            whole = whole or program.whole_values()
+            built[value] = _settled(new, inputs[0], whole[value.reads[0].value])
+    return Program(Read(built[program.output.value], program.output.index), program.device) if whole else None
 
 
 def _pools(value: Value) -> TypeGuard[Reduce]:
@@ -51,11 +51,12 @@ def _reached(value: Value, inputs: list[np.ndarray]) -> np.ndarray:
     return rows
 
 
-def _settled(pooling: Reduce, reached: np.ndarray, device: torch.device) -> Reduce:
+def _settled(pooling: Reduce, reached: np.ndarray, rows: Tensor) -> Reduce:
+    device = rows.device
     source, group = pooling.reads[0], pooling.groups.group
     live, constant = reached.nonzero()[0], (~reached).nonzero()[0]
     filled, place = np.unique(group[constant], return_inverse=True)
-    values = Program(source.at(constant), device).run(Masks()).to(pooling.dtype)
+    values = rows.index_select(0, torch.as_tensor(source.at(constant).index, device=device)).to(pooling.dtype)
     totals = Table.of(reduce(pooling.kind, values, torch.from_numpy(place).to(device), len(filled)))
     entries = Concat(
         len(live) + len(filled), pooling.shape, [source.at(live), Read(totals)], [len(live), len(filled)]

@@ -178,10 +178,17 @@ class Program:
         self.values = in_order([output.value], lambda value: [read.value for read in value.reads])
         self.features = [value for value in self.values if isinstance(value, Features)]
         self._steady: list[Any] | None = None
+        self._numbers: dict[Any, int] = {}  # the step of each value and of each gather
 
     def run(self, masks: Masks, features: Sequence[Tensor] = ()) -> Tensor:
         """The output, given a tensor for each of `self.features`."""
         return self._continue([*features, *[None] * (len(self._steps) - len(features))], masks)
+
+    def whole_values(self) -> dict[Value, Tensor]:
+        """Every value, with all edges present."""
+        results: list[Any] = [None] * len(self._steps)
+        self._continue(results, Masks())
+        return {value: results[self._numbers[value]] for value in self.values}
 
     def run_soft(self, mask: Tensor) -> Tensor:
         """The output under a soft mask. What no soft mask changes is computed once."""
@@ -202,7 +209,7 @@ class Program:
     @cached_property
     def _steps(self) -> list[_Step]:
         steps: list[_Step] = []
-        numbers: dict[Any, int] = {}
+        numbers = self._numbers
 
         def read(value: Value, index: np.ndarray | None) -> int:
             if index is None:

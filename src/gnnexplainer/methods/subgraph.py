@@ -15,6 +15,7 @@ FEW = 4  # nor this, unless a clear drop ends it
 LARGEST = 2000  # no automatic size exceeds this
 FAINT = 0.03  # a drop between scores below this is no drop to speak of
 CLEAR = 1.5  # scores that fall by this factor mark the end of a subgraph
+BANDS = [EVERY_SIZE, 100, 400]  # sizes between these are evaluated together
 NEGLIGIBLE = 1e-4  # a subgraph is not filled up with edges below this score
 
 
@@ -101,14 +102,25 @@ class _Nested:
         sizes = np.minimum(np.array(ladder(reach.max()))[:, None], reach)
         if extra[chosen].max() > EVERY_SIZE:
             sizes = np.vstack([sizes, extra])
-        slots = (self.ranks < reach[owner]).nonzero()[0]
-        outputs = evaluate(self.problem, slots, targets, self.ranks[slots] < sizes[:, owner[slots]])
         if (missing := reach.max() + 1 - self.values.shape[1]) > 0:
             self.values = np.hstack([self.values, np.full((len(chosen), missing), np.nan)])
             self.holds = np.hstack([self.holds, np.zeros((len(chosen), missing), dtype=bool)])
         self.values[targets], self.holds[targets] = np.nan, False
-        at = targets, sizes[:, targets]
-        self.values[at], self.holds[at], _ = judge(self.goal, targets, outputs)
+        # Each band of sizes costs only its own edges, and only for the targets that reach it.
+        band, reached = np.searchsorted(BANDS, sizes.max(1)), np.full(len(chosen), -1)
+        for number in np.unique(band):
+            part = sizes[band == number]
+            top = part.max(0)
+            own = chosen & ((top > reached) | (extra > EVERY_SIZE))
+            slots, targets, reached = (
+                ((self.ranks < top[owner]) & own[owner]).nonzero()[0],
+                own.nonzero()[0],
+                top,
+            )
+            if len(targets):
+                outputs = evaluate(self.problem, slots, targets, self.ranks[slots] < part[:, owner[slots]])
+                at = targets, part[:, targets]
+                self.values[at], self.holds[at], _ = judge(self.goal, targets, outputs)
 
     def drops(self) -> np.ndarray:
         """[T, SHOWN + 1]: by what factor the scores fall after each size."""

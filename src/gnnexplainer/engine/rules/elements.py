@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
+from torch import Tensor
 
 from gnnexplainer.engine.algebra import project
 from gnnexplainer.engine.program import Read
@@ -39,11 +40,39 @@ def pointwise(low: "Lowering", node: Node, axis: int) -> Read:
             algebra = node.name
         elif node.name != "add" and ((0 in axes and scalars[1]) or (node.name == "mul" and scalars[0])):
             algebra = "scale"
-    if algebra == "div" and node.dtype.is_floating_point and prod(node.args[1].shape) < prod(node.shape):
-        reads = [low.rows(arg, axes[place]) for place, arg in enumerate(node.args)]
-        if not axis and node.args[1].name in ("clamp", "clamp_min"):  # far cheaper to differentiate
-            return low.map(node, 0, reads, lambda rows, by: rows * by.reciprocal(), algebra)
+    if algebra == "div" and not axis and (floor := _norm_floor(*node.args)):
+        return low.map(node, 0, [low.rows(node.args[0], 0)], lambda rows: _Normalise.apply(rows, floor))
     return low.rowwise(node, axis, axes, algebra)
+
+
+def _norm_floor(rows: Node, divisor: Node) -> float | None:
+    """The least divisor, if a division is that of `F.normalize` along the last axis."""
+    if divisor.name != "clamp_min" or type(divisor.args[1]) is Node or len(rows.shape) < 2:
+        return None
+    norm = divisor.args[0]
+    along_last = norm.args[1:] in [(2, (dim,), True) for dim in (-1, len(rows.shape) - 1)]
+    return (
+        divisor.args[1] if norm.name == "linalg_vector_norm" and along_last and norm.args[0] is rows else None
+    )
+
+
+class _Normalise(torch.autograd.Function):
+    """`F.normalize`, with half the passes over the rows for its gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, floor: float) -> Tensor:
+        scale = torch.linalg.vector_norm(rows, dim=-1, keepdim=True).clamp_(min=floor).reciprocal_()
+        unit = rows * scale
+        ctx.save_for_backward(unit, scale)
+        return unit
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        unit, scale = ctx.saved_tensors
+        along = gradient * unit
+        return torch.addcmul(gradient, unit, along.sum(-1, keepdim=True), value=-1, out=along).mul_(
+            scale
+        ), None
 
 
 def _broadcast_axis(source: Node, node: Node, axis: int) -> int | None:
