@@ -10,6 +10,7 @@ import torch.nn.functional as F
 import torch_geometric.nn as G
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch_geometric.data import Batch, Data
+from torch_geometric.datasets import FakeDataset
 from torch_geometric.utils import add_self_loops, scatter, to_undirected
 
 import gnnexplainer as gx
@@ -266,6 +267,16 @@ def test_the_model_and_the_random_state_are_as_before_on_every_exit(fail, error,
     assert state() == before
     assert all(parameter.grad is None for parameter in model.parameters())
     torch.testing.assert_close(model.state_dict(), weights, atol=0, rtol=0)
+
+
+def test_a_random_transform_leaves_the_random_state_alone():
+    dataset = FakeDataset(
+        3, avg_num_nodes=8, num_channels=4, transform=lambda d: changed(d, noise=torch.rand(1))
+    )
+    model = Net(lambda layers, d: G.global_add_pool(layers[0](d.x, d.edge_index), d.batch), G.GCNConv(4, 2))
+    before = torch.get_rng_state()
+    assert len(gx.explain(model, dataset, graphs=[0, 2])) == 2
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def changed(data, **attributes):

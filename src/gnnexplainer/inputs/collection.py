@@ -12,6 +12,7 @@ from torch_geometric.data import Batch
 from gnnexplainer.inputs.caller import Caller
 from gnnexplainer.inputs.convert import as_collection
 from gnnexplainer.inputs.graph import Graph
+from gnnexplainer.inputs.sandbox import sandbox
 from gnnexplainer.inputs.stores import as_rows, describe, feature_key, store_of
 from gnnexplainer.layout import Layout
 
@@ -41,7 +42,7 @@ class Collection:
         batch: list[Member] = []
         edges, kinds = 0, None
         for place, number in enumerate(numbers.tolist()):
-            data = self._caller.prepare(self.graphs[number])
+            data = self._caller.prepare(self._load(number))
             member = Member(number, data, describe(data))
             own = [
                 *member.layout.node_counts,
@@ -93,10 +94,15 @@ class Collection:
         ]
         return torch.stack(found) if len({y.shape for y in found}) == 1 else None
 
+    def _load(self, number: int) -> Any:
+        if getattr(self.graphs, "transform", None) is None:
+            return self.graphs[number]
+        return sandbox([], torch.device("cpu"), lambda: self.graphs[number])  # it may draw random numbers
+
     @cached_property
     def _sample(self) -> list[Any]:
         return [
-            self.graphs[number]
+            self._load(number)
             for number in np.unique(np.linspace(0, len(self) - 1, SAMPLE).astype(int)).tolist()
         ]
 
