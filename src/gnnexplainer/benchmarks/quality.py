@@ -48,7 +48,7 @@ def planted(
     predictions that the subgraph of that size alone "keeps", and the model's test "accuracy".
     """
     data, (targets, size) = source.data(name), PLANTED[name]
-    model = source.model(name, architecture or ("paper-gat" if method == "attention" else "paper"), seed)
+    model = source.model(name, architecture or _paper_model(method), seed)
     nodes = targets[::every]
     found = answers(method, model, data, nodes, **{"size": size, **options})
     true_edges = to_scipy_sparse_matrix(data.edge_index[:, data.edge_truth], num_nodes=data.num_nodes)
@@ -140,7 +140,7 @@ def stability(
 ) -> Scores:
     """The mean Jaccard "overlap" of the best scores, at the motif's size, between two explainer seeds."""
     data, (targets, size) = source.data(name), PLANTED[name]
-    model = source.model(name, architecture or ("paper-gat" if method == "attention" else "paper"), seed)
+    model = source.model(name, architecture or _paper_model(method), seed)
     runs = [answers(method, model, data, targets[::every], seed=run, **options) for run in (0, 1)]
     overlaps = []
     for pair in zip(*runs, strict=True):
@@ -165,6 +165,10 @@ def informative_features(
     nodes = (right & (data.y % 4 > 0)).nonzero()[:: 7 * every, 0].tolist()
     found = answers(method, model, data, nodes, features=True, **options)
     return {"first": float(np.mean([set(answer.top_features[:2]) == {0, 1} for answer in found]))}
+
+
+def _paper_model(method: str) -> str:
+    return "paper-gat" if method == "attention" else "paper"
 
 
 def _output_on(model: nn.Module, call: peer.Call, edges: Tensor) -> Tensor:

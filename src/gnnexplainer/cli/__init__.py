@@ -42,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command. The exit code is 0, 1 for bad input, 2 for bad options, or 130 after Ctrl-C."""
+    """Run the command. Exit codes: 0, 1 for bad input, 2 for bad options, 130 Ctrl-C, 141 a closed pipe."""
     args = build_parser().parse_args(argv)
     try:
         code = args.run(args)

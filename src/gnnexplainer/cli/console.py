@@ -13,10 +13,8 @@ def show(text: str, stream: TextIO | None = None) -> None:
     """Print a result. Control characters in users' names are spelt out, so they cannot steer a terminal."""
     stream = stream or sys.stdout
     text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-    print(
-        text.encode(stream.encoding or "utf-8", "backslashreplace").decode(stream.encoding or "utf-8"),
-        file=stream,
-    )
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
 
 
 def say(text: str) -> None:

@@ -43,15 +43,12 @@ def explain_files(args: argparse.Namespace) -> None:
         print("[" + ",".join(f"\n{json.dumps(as_json(e))}" for e in found) + "\n]")
     else:
         shown = found[:MOST_SHOWN] if args.out else found
-        lines = [repr(e) for e in shown] + [f"... and {len(found) - len(shown):,} more"] * (
-            len(found) > len(shown)
-        )
+        lines = [repr(e) for e in shown]
+        if len(found) > len(shown):
+            lines.append(f"... and {len(found) - len(shown):,} more")
         held = sum(e.check.ok for e in found)
-        show(
-            "\n".join(
-                [*lines, f"{len(found):,} explained; the edges alone keep the prediction for {held:,}."]
-            )
-        )
+        lines.append(f"{len(found):,} explained; the edges alone keep the prediction for {held:,}.")
+        show("\n".join(lines))
     if args.out:
         say(f"Wrote the tables, {SAVED} and the report: open {args.out / REPORT}")
 

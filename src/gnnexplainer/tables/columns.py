@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 MOST_NUMBERED_CLASSES = 20  # a label with more different numbers is a quantity
 FEWEST_NAMES = 10  # this many rows of text that never repeats are names, not categories
 NOT_A_FEATURE = "Correct it, or name the column after --categorical or --ignore."
+NOT_A_QUANTITY = "Correct it, or pass --classes if the labels are classes."
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Label:
         """Each row's quantity or class number: NaN where it is missing, -1 for a class that is new."""
         name = table.find(self.column)
         if self.classes is None:
-            return read_numbers(table, name, "Correct it, or pass --classes if the labels are classes.")
+            return read_numbers(table, name, NOT_A_QUANTITY)
         cells = _class_names(table, name)
         return np.where(is_empty(cells), np.nan, _codes(cells, self.classes))
 
@@ -97,7 +98,7 @@ def fit_feature(table: Table, name: str, categorical: bool) -> Feature | None:
 def fit_label(table: Table, name: str, regression: bool | None) -> Label:
     """Unless `regression` says otherwise, text and a few whole numbers are classes."""
     if regression is None and holds_numbers(table, name):
-        values = read_numbers(table, name, "Correct it, or pass --classes if the labels are classes.")
+        values = read_numbers(table, name, NOT_A_QUANTITY)
         values = np.unique(values[~np.isnan(values)])
         regression = len(values) > MOST_NUMBERED_CLASSES or bool((values % 1).any())
     if regression:
