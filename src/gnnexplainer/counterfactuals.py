@@ -9,10 +9,11 @@ import torch
 from tqdm.auto import tqdm
 
 from gnnexplainer.chunks import Chunk
-from gnnexplainer.explainer import PROGRESS_DELAY, Explainer, targets_of
+from gnnexplainer.explainer import Explainer, targets_of
 from gnnexplainer.explanation import Explanation, Output
 from gnnexplainer.goal import predict
 from gnnexplainer.inputs.caller import Forward
+from gnnexplainer.jobs import PROGRESS_DELAY
 from gnnexplainer.methods.cuts import smallest_cuts
 from gnnexplainer.methods.segments import places, starts
 

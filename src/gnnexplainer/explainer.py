@@ -12,7 +12,6 @@ from gnnexplainer.explanation import Explanation, Explanations, Output
 from gnnexplainer.inputs.caller import Forward
 from gnnexplainer.inputs.fingerprint import fingerprint
 from gnnexplainer.inputs.targets import Targets, chosen_task, read_labels
-from gnnexplainer.jobs import PROGRESS_DELAY as PROGRESS_DELAY
 from gnnexplainer.jobs import Job, Setup, run
 from gnnexplainer.keywords import check_choice, known_keywords
 from gnnexplainer.methods import METHODS, Options

@@ -92,6 +92,6 @@ class Problem(ABC):
     def embedding(self) -> Tensor:
         """[T, h]: what the model's last layer sees of each target, on the whole graph."""
 
+    @abstractmethod
     def node_classes(self, nodes: np.ndarray) -> np.ndarray | None:
         """The class predicted for flat nodes (-1 for other types), or None if the task has none."""
-        return None

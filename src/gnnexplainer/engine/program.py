@@ -159,9 +159,9 @@ class Reduce(Value):
         return self._pattern.multiply(source, mask)
 
 
-def gathered(value: Value, place: int) -> np.ndarray | None:
-    """The index that must be applied to a value's input before the value runs."""
-    return None if place == 0 and isinstance(value, Reduce) and value.fused else value.reads[place].index
+def gathers_itself(value: Value, place: int) -> bool:
+    """Whether a value applies the index of one of its reads itself, as it runs."""
+    return place == 0 and isinstance(value, Reduce) and value.fused
 
 
 class _Step(NamedTuple):
@@ -223,7 +223,10 @@ class Program:
             return numbers[value, id(index)]
 
         for value in dict.fromkeys([*self.features, *self.values]):
-            inputs = [read(source.value, gathered(value, place)) for place, source in enumerate(value.reads)]
+            inputs = [
+                read(source.value, None if gathers_itself(value, place) else source.index)
+                for place, source in enumerate(value.reads)
+            ]
             numbers[value] = len(steps)
             steps.append(_Step(value.run, inputs, value.steady))
         read(self.output.value, self.output.index)

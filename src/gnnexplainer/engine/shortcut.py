@@ -19,9 +19,8 @@ class Shortcut:
     """Hands out a large gather unfilled, and fills it only if anything but a sum goes on to read it."""
 
     def __init__(self) -> None:
-        self._pending: tuple[weakref.ref[Tensor], Tensor, Tensor] | None = (
-            None  # the result, source and index
-        )
+        # The gather's result, source and index.
+        self._pending: tuple[weakref.ref[Tensor], Tensor, Tensor] | None = None
 
     def run(self, func: Any, args: Any, kwargs: Any, writes: bool) -> Any:
         """What `func(*args, **kwargs)` gives."""

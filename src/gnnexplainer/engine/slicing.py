@@ -8,7 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from gnnexplainer.engine.program import Concat, Features, Masks, Program, Read, Reduce, Table, Value
+from gnnexplainer.engine.program import (
+    Concat,
+    Features,
+    Masks,
+    Program,
+    Read,
+    Reduce,
+    Table,
+    Value,
+    gathers_itself,
+)
 from gnnexplainer.engine.segments import Groups
 from gnnexplainer.sets import distinct, lookup, spread
 
@@ -102,7 +112,7 @@ class _Cutter:
             )
         self._asked[value] = [self.ask(read, want) for read, want in zip(value.reads, wants, strict=True)]
         for place, (read, want) in enumerate(zip(value.reads, wants, strict=True)):
-            if not (place == 0 and isinstance(value, Reduce) and value.fused):
+            if not gathers_itself(value, place):
                 self._charge(
                     len(want.row) * prod(read.value.shape) * (read.index is not None or not read.value.live)
                 )
@@ -130,9 +140,7 @@ class _Cutter:
         rows = self._rows[value]
         reads = []
         for place, (read, asked) in enumerate(zip(value.reads, self._asked[value], strict=True)):
-            reads.append(
-                self.answer(read.value, asked, place == 0 and isinstance(value, Reduce) and value.fused)
-            )
+            reads.append(self.answer(read.value, asked, gathers_itself(value, place)))
         changes: dict[str, object] = {}
         if isinstance(value, Reduce):
             changes = {"groups": self._expand(value.groups, rows)[1]}

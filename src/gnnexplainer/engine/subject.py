@@ -225,9 +225,9 @@ class Subject:
         if last.name == _SQUASHES.get(self.head.squash) and over_columns:
             logits = output.like(aten.reshape.default, last.args[0], output.shape)
             return logits, self._widen(logits.tensor())
-        return output if self.head.squash == "none" else output.like(
-            self.head.logits, output
-        ), self.head.logits(values)
+        if self.head.squash == "none":
+            return output, values
+        return output.like(self.head.logits, output), self.head.logits(values)
 
     def _call(self, data: Any) -> Any:
         try:

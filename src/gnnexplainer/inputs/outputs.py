@@ -35,11 +35,14 @@ class Head(NamedTuple):
 
     def logits(self, values: Tensor) -> Tensor:
         """Undoes the squashing."""
-        if self.squash == "none":
-            return values
-        limits = torch.finfo(values.dtype)
-        low = values.clamp(min=limits.tiny).log()
-        return low if self.squash == "softmax" else low - (1 - values).clamp(min=limits.eps / 4).log()
+        return values if self.squash == "none" else logits_of(values, binary=self.squash == "sigmoid")
+
+
+def logits_of(probabilities: Tensor, binary: bool) -> Tensor:
+    """Finite logits that give these probabilities under a softmax or, if `binary`, a sigmoid."""
+    limits = torch.finfo(probabilities.dtype)
+    logits = probabilities.clamp(min=limits.tiny).log()
+    return logits - (1 - probabilities).clamp(min=limits.eps / 4).log() if binary else logits
 
 
 def fetch(result: Any, place: Place, rows: int) -> Tensor:
@@ -112,10 +115,8 @@ def interpret(
             "The model takes a softmax over its one column, which is always 1. Use a sigmoid there."
         )
 
-    output, links = (
-        declared,
-        task == "link",
-    )  # a link's one column is a logit, unless its labels say otherwise
+    output = declared
+    links = task == "link"  # a link's one column is a logit, unless its labels say otherwise
     if output is None and not softmax and isinstance(y, Tensor) and y.numel() and _fits(y, columns):
         known = y[y == y]
         if columns > 1 and (y >= 0).all() and ((y.sum(-1) - 1).abs() < 1e-4).all():  # one-hot or soft

@@ -21,13 +21,6 @@ def places(owner: np.ndarray, count: int) -> np.ndarray:
     return np.arange(len(owner)) - starts(owner, count)[owner]
 
 
-def members(owner: np.ndarray, count: int, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The entries of each of `targets` in turn, and for each entry its position in `targets`."""
-    bounds = starts(owner, count)
-    position = np.repeat(np.arange(len(targets)), np.diff(bounds)[targets])
-    return bounds[targets][position] + places(position, len(targets)), position
-
-
 def peak(values: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
     """Each target's largest value, and at least 0."""
     result = np.zeros(count, dtype=values.dtype)

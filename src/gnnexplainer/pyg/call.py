@@ -8,6 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Data, HeteroData
 
 from gnnexplainer.inputs.caller import Forward
+from gnnexplainer.inputs.outputs import logits_of
 from gnnexplainer.inputs.sandbox import modules_of, sandbox
 from gnnexplainer.inputs.stores import store_of
 from gnnexplainer.layout import EDGE, NODE
@@ -69,10 +70,7 @@ def call(arguments: Mapping[str, Any], model: Any, data: Any) -> Tensor:
 
 def call_for_logits(forward: Forward, binary: bool, model: Any, data: Any) -> Tensor:
     """The logits of a model that returns probabilities, however it came by them."""
-    probabilities = forward(model, data)
-    limits = torch.finfo(probabilities.dtype)
-    logits = probabilities.clamp(min=limits.tiny).log()
-    return logits - (1 - probabilities).clamp(min=limits.eps / 4).log() if binary else logits
+    return logits_of(forward(model, data), binary)
 
 
 def evaluate(forward: Forward, model: Any, data: Any) -> Tensor:
