@@ -87,8 +87,10 @@ def test_missing_links_are_found_within_communities(command, monkeypatch, large)
     assert [(e["target"], e["label"]) for e in found] == [(["0", "5"], "link"), (["0", "50"], "no link")]
 
 
-def test_random_links_cannot_be_predicted(command):
-    write(nx.gnm_random_graph(200, 800, seed=0).edges, noise=np.random.default_rng(0).random(200))
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_random_links_cannot_be_predicted(command, repeats):
+    edges = list(nx.gnm_random_graph(200, 800, seed=0).edges) * repeats
+    write(edges, noise=np.random.default_rng(0).random(200))
     assert json.loads(command(f"{TRAIN} --task link --steps 60").out)["auc"] < 0.6
 
 

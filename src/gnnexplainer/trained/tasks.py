@@ -88,7 +88,7 @@ class MissingLinks(InOneGraph):
         rng: np.random.Generator,
     ) -> None:
         self.nodes, self.directed, self.rng = graph.num_nodes, directed, rng
-        self.known = np.sort(self._keys(links))
+        self.known = np.unique(self._keys(links))
         if 2 * len(self.known) > self.nodes * (self.nodes - 1) * (1.9 if directed else 0.95):
             raise ValueError(
                 "Nearly all pairs of nodes are linked, so there are no missing links to learn from."
