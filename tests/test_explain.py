@@ -269,13 +269,14 @@ def test_the_model_and_the_random_state_are_as_before_on_every_exit(fail, error,
     torch.testing.assert_close(model.state_dict(), weights, atol=0, rtol=0)
 
 
-def test_a_random_transform_leaves_the_random_state_alone():
+def test_a_random_transform_leaves_the_random_state_alone(tmp_path):
     dataset = FakeDataset(
         3, avg_num_nodes=8, num_channels=4, transform=lambda d: changed(d, noise=torch.rand(1))
     )
     model = Net(lambda layers, d: G.global_add_pool(layers[0](d.x, d.edge_index), d.batch), G.GCNConv(4, 2))
     before = torch.get_rng_state()
-    assert len(gx.explain(model, dataset, graphs=[0, 2])) == 2
+    for checkpoint in (None, tmp_path, tmp_path):
+        assert len(gx.explain(model, dataset, graphs=[0, 2], checkpoint=checkpoint)) == 2
     assert torch.equal(torch.get_rng_state(), before)
 
 

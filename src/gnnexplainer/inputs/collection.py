@@ -42,7 +42,7 @@ class Collection:
         batch: list[Member] = []
         edges, kinds = 0, None
         for place, number in enumerate(numbers.tolist()):
-            data = self._caller.prepare(self._load(number))
+            data = self._caller.prepare(self.load(number))
             member = Member(number, data, describe(data))
             own = [
                 *member.layout.node_counts,
@@ -94,7 +94,8 @@ class Collection:
         ]
         return torch.stack(found) if len({y.shape for y in found}) == 1 else None
 
-    def _load(self, number: int) -> Any:
+    def load(self, number: int) -> Any:
+        """One graph as the user holds it."""
         if getattr(self.graphs, "transform", None) is None:
             return self.graphs[number]
         return sandbox([], torch.device("cpu"), lambda: self.graphs[number])  # it may draw random numbers
@@ -102,7 +103,7 @@ class Collection:
     @cached_property
     def _sample(self) -> list[Any]:
         return [
-            self._load(number)
+            self.load(number)
             for number in np.unique(np.linspace(0, len(self) - 1, SAMPLE).astype(int)).tolist()
         ]
 

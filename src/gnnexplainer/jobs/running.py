@@ -86,9 +86,7 @@ def _adopter(job: Job, planner: Planner) -> Callable[[int, list[Explanation]], l
 
     @cache
     def layout(graph: int | None) -> Layout:
-        return describe(
-            caller().prepare(job.setup.data if graph is None else planner.collection.graphs[graph])
-        )
+        return describe(caller().prepare(job.setup.data if graph is None else planner.collection.load(graph)))
 
     def adopt(start: int, part: list[Explanation]) -> list[Explanation]:
         return [
