@@ -81,10 +81,11 @@ class Checkpoint:
 def _identity(job: Job, planner: Planner) -> dict[str, Any]:
     """What a result depends on, as JSON values."""
     setup, targets = job.setup, job.targets
-    graphs = planner.collection.graphs if targets.task == "graph" else [setup.data]
+    several = targets.task == "graph"
+    graphs = map(planner.collection.load, range(len(planner.collection))) if several else [setup.data]
     return {
         "model": fingerprint([setup.model, setup.forward]),
-        "graph": fingerprint(graphs[number] for number in range(len(graphs))),
+        "graph": fingerprint(graphs),
         "targets": fingerprint([targets.task, targets.kind, targets.numbers]),
         "label": fingerprint([job.labels]),
         **asdict(job.options),
