@@ -13,6 +13,7 @@ from gnnexplainer.explanation import Check, Explanation
 from gnnexplainer.goal import Goal, predict
 from gnnexplainer.layout import Layout
 from gnnexplainer.methods import METHODS, Options, Solution
+from gnnexplainer.sets import lookup
 
 # An explanation stores the scores of its best edges; an undirected one counts once.
 MOST_SCORED = 5000
@@ -62,9 +63,7 @@ class Chunk:
         """The slots of flat edges of the chunk's `target`-th target; -1 for one that cannot reach it."""
         slots = np.arange(*np.searchsorted(self.problem.slots.owner, [target, target + 1]))
         which, known, _ = self.edges_of(slots)
-        order = np.argsort(known)
-        at = np.searchsorted(known[order], edges)
-        return np.where(np.append(known[order], -1)[at] == edges, np.append(slots[which][order], -1)[at], -1)
+        return np.append(slots[which], -1)[lookup(known, 1 << 62)(edges)]
 
     def explanations(self, solution: Solution, options: Options) -> list[Explanation]:
         slots, goal, subject = self.problem.slots, self.goal, self.problem.engine.subject

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
 from gnnexplainer.chunks import Chunk
 from gnnexplainer.explainer import Explainer, targets_of
 from gnnexplainer.explanation import Explanation, Output
 from gnnexplainer.goal import predict
 from gnnexplainer.inputs.caller import Forward
-from gnnexplainer.jobs import PROGRESS_DELAY
+from gnnexplainer.jobs import progress_bar
 from gnnexplainer.methods.cuts import smallest_cuts
 from gnnexplainer.methods.segments import places, starts
 
@@ -102,8 +101,7 @@ def counterfactual(
     explainer = Explainer(model, data, undirected=undirected, forward=forward, output=output, watch=False)
     explanations = explainer.explain(size=size, label=label, progress=progress, **options)
     found: list[Counterfactual] = []
-    hidden, delay = (None if progress is None else not progress), (0 if progress else PROGRESS_DELAY)
-    with tqdm(total=len(explanations), unit="search", delay=delay, disable=hidden) as bar:
+    with progress_bar(progress, len(explanations), "search") as bar:
         for chunk in explainer.chunks(**targets_of(explanations), label=label) if explanations else ():
             found += _search(chunk, [explanations[position] for position in chunk.positions], size)
             bar.update(len(chunk.positions))

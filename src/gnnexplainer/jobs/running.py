@@ -48,8 +48,7 @@ def run(
         turns = _solve_here(Solver(job, planner), job.spans(wanted), seconds)
     else:
         turns = _solve_there(client, job, job.spans(wanted), seconds)
-    hidden, delay = None if progress is None else not progress, 0 if progress else PROGRESS_DELAY
-    bar = tqdm(total=count, initial=len(found), unit=job.targets.task, delay=delay, disable=hidden)
+    bar = progress_bar(progress, count, job.targets.task, len(found))
     with bar, closing(turns):
         for start, part in turns:
             part = part if client is None else adopt(start, part)
@@ -58,6 +57,12 @@ def run(
             found.update(enumerate(part, start))
             bar.update(len(part))
     return Explanations(found[position] for position in range(count))
+
+
+def progress_bar(progress: bool | None, total: int, unit: str, done: int = 0) -> tqdm:
+    """Shown at once or never; with None, on a terminal once the work has taken a while."""
+    hidden, delay = None if progress is None else not progress, 0 if progress else PROGRESS_DELAY
+    return tqdm(total=total, initial=done, unit=unit, delay=delay, disable=hidden)
 
 
 def _solve_here(solver: Solver, spans: list[range], seconds: Callable[[], float]) -> Turns:

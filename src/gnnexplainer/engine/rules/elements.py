@@ -101,13 +101,13 @@ def along(low: "Lowering", node: Node, axis: int) -> Read:
     return low.rowwise(node, axis, {0: own})
 
 
-def leading(spared: Callable[[Node], int], *places: int) -> Rule:
+def leading(spared: Callable[[Node], int]) -> Rule:
     """An operation that treats its first `spared(node)` axes as a batch."""
 
     def rule(low: "Lowering", node: Node, axis: int) -> Read:
         if axis >= spared(node):
             raise Unsliceable(node)
-        return low.rowwise(node, axis, dict.fromkeys(places or (0,), axis))
+        return low.rowwise(node, axis, {0: axis})
 
     return rule
 
